@@ -7,27 +7,94 @@ GdaserveError
 │   ├── UnknownModelError    it names a model that is not served
 │   ├── ColumnsError         the file's columns are not the ones needed
 │   ├── LabelsError          the file's labels are not the model's classes
-│   └── AtypicalError        most of the file's rows fit no class
+│   └── AtypicalError        the file is unlike the training data
 ├── FitError                 the data cannot be fitted as asked
-│   └── DataError            one of its files cannot be read; the message starts with its path
 └── ModelError               a spec, a fitted file or their folder is unusable
 
-Each message is a sentence that names the cause, the place and the remedy.
+An error carries its cause, its place and its remedies as data. Only the cause and a remedy's `value` may
+quote the user's data, so the rest is safe to log.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
+
+from gdaserve.phrases import names, quote
+
+
+class Place(NamedTuple):
+    """Where in a table the fault is. `unit` is what that format calls its lines."""
+
+    line: int | None = None
+    column: str | None = None
+    unit: str = "line"
+
+    def __str__(self) -> str:
+        line = "" if self.line is None else f"{self.unit} {self.line:,}"
+        return " in ".join(filter(None, [line, self.column and f"column {quote(self.column)}"]))
+
+
+class Remedy(NamedTuple):
+    """One thing to do, such as `Remedy("map them with {}", "columns")`. The option goes in place of {}."""
+
+    action: str
+    option: str | None = None
+    value: str | None = None
+
+
+# How a front spells an option, alone or with a value.
+Spelling = Callable[[str, str | None], str]
+
+
+def as_option(option: str, value: str | None) -> str:
+    return f"the option '{option}'" if value is None else f"{option}={value}"
+
+
+NOWHERE = Place()
 
 
 class GdaserveError(Exception):
-    """A refusal. `facts` are lists of names with which a program can offer the remedy."""
+    """A refusal.
+
+    `cause` is one or more whole sentences. `remedies` are alternatives, each a clause with no full stop.
+    `files` are those in which the fault lies, the outermost first. `facts` are lists of names with which a
+    program can offer the remedy.
+    """
 
     code: ClassVar[str] = "error"
+    summary: ClassVar[str] = "The data cannot be used"
 
-    def __init__(self, detail: str, **facts: Sequence[str]) -> None:
-        super().__init__(detail)
+    def __init__(
+        self, cause: str, *remedies: str | Remedy, place: Place = NOWHERE, **facts: Sequence[str]
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.remedies = [Remedy(each) if isinstance(each, str) else each for each in remedies]
+        self.place = place
         self.facts = facts
+        self.files: list[str] = []
+
+    def __str__(self) -> str:
+        return self.worded(as_option)
+
+    def worded(self, spell: Spelling) -> str:
+        """The whole message, with options as `spell` writes them."""
+        return self._message(self.cause, spell)
+
+    def without_data(self) -> str:
+        """The message for a log."""
+        return self._message(self._public_cause(), lambda option, _: as_option(option, None))
+
+    def _public_cause(self) -> str:
+        return f"{self.summary}{f' at {self.place}' if str(self.place) else ''}."
+
+    def _message(self, cause: str, spell: Spelling) -> str:
+        remedy = ", or ".join(
+            action if option is None else action.replace("{}", spell(option, value))
+            for action, option, value in self.remedies
+        )
+        return ": ".join([*self.files, f"{cause} {remedy[0].upper()}{remedy[1:]}." if remedy else cause])
 
 
 class InputError(GdaserveError):
@@ -36,10 +103,12 @@ class InputError(GdaserveError):
 
 class MalformedError(InputError):
     code = "malformed"
+    summary = "The file cannot be read"
 
 
 class TooLargeError(InputError):
     code = "too-large"
+    summary = "The data is past a limit"
 
 
 class UnknownModelError(InputError):
@@ -51,25 +120,46 @@ class ColumnsError(InputError):
 
     code = "columns"
 
+    def _public_cause(self) -> str:
+        return f"The file has no single column for {names(self.facts['missing']) or 'each name'}."
+
 
 class LabelsError(InputError):
     """Facts: `labels`, the file's own, and `classes`, the model's."""
 
     code = "labels"
+    summary = "A label is not one of the classes"
 
 
 class AtypicalError(InputError):
+    """Facts: `features`, those at fault."""
+
     code = "atypical"
+    summary = "The file is unlike the training data"
 
 
 class FitError(GdaserveError):
     code = "cannot-fit"
-
-
-class DataError(FitError):
-    def __init__(self, path: Path, cause: InputError) -> None:
-        super().__init__(f"{path}: {cause}")
+    summary = "The data cannot be fitted as asked"
 
 
 class ModelError(GdaserveError):
     code = "bad-model"
+
+    def _public_cause(self) -> str:
+        return self.cause  # it is about settings and entries, never about rows
+
+
+@contextmanager
+def in_file(path: Path | None) -> Iterator[None]:
+    """Put the name of a file to whatever goes wrong with it."""
+    try:
+        try:
+            yield
+        except OSError as error:
+            other = f"{error.filename}: " if error.filename and Path(error.filename) != path else ""
+            raise ModelError(f"{other}{error.strerror or error}.") from None
+    except GdaserveError as error:
+        if path and str(path) not in error.files:
+            error.files.insert(0, str(path))
+        raise

@@ -9,7 +9,7 @@ from gdaserve.catalog.rows import Resources
 from gdaserve.catalog.spec import read_spec
 from gdaserve.catalog.storage import load_model, save_model
 from gdaserve.catalog.training import train
-from gdaserve.errors import ModelError
+from gdaserve.errors import GdaserveError, ModelError
 from gdaserve.limits import Limits
 from tests.samples import ALL, FEATURES, blobs, csv
 from tests.servers import ROOT
@@ -78,7 +78,7 @@ def test_the_default_model(models):
 )
 def test_a_bad_spec_is_refused_with_its_file_and_the_cause(models, text, cause):
     (models / "bad.toml").write_text(text)
-    with pytest.raises(ModelError, match=rf"bad\.toml: .*{cause}"):
+    with pytest.raises(GdaserveError, match=rf"bad\.toml: .*{cause}"):
         load(models)
 
 

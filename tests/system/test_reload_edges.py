@@ -55,3 +55,22 @@ def test_the_only_model_stays_the_default_and_a_failed_reload_logs_no_cell(model
         (failure,) = wait_for(lambda: server.events("reload failed"))
         assert "line 122 in column 'a0'" in failure["reason"]
         assert "SECRET" not in server.log_path.read_text()
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        b"O' SECRET,1,1,1,c0",
+        b"column 'SECRET',1,1,1,c0",
+        b"x'. SECRET",
+        b"1,1,1,1,d' SECRET",
+        b'"1,234",1,1,1,c0',
+    ],
+)
+def test_no_kind_of_cell_reaches_the_log(models, row):
+    with serving("--models", models) as server:
+        (models / "table.csv").write_bytes(csv(blobs()) + row + b"\n")
+        server.process.send_signal(signal.SIGHUP)
+        (failure,) = wait_for(lambda: server.events("reload failed"))
+    assert "first.toml" in failure["reason"]
+    assert not any(value in failure["reason"] for value in ("SECRET", "1,234"))

@@ -1,7 +1,6 @@
 """The set of models being served, and the folder that it comes from."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources as package_files
 from pathlib import Path
@@ -11,7 +10,7 @@ from gdaserve.catalog.rows import Resources
 from gdaserve.catalog.spec import read_spec
 from gdaserve.catalog.storage import load_model
 from gdaserve.catalog.training import train, version_of
-from gdaserve.errors import DataError, GdaserveError, InputError, ModelError, UnknownModelError
+from gdaserve.errors import InputError, ModelError, UnknownModelError, in_file
 from gdaserve.phrases import names, quote
 
 BUILTIN_DEFAULT = "qda"
@@ -41,7 +40,7 @@ def load_catalog(folder: Path | None, default: str | None, resources: Resources)
     """Fit each spec and load each fitted file in `folder`, or in the built-in one. All succeed, or none."""
     if folder is None:
         folder, default = builtin("models"), default or BUILTIN_DEFAULT
-    with blaming(folder):
+    with in_file(folder):
         # Hidden files are editors' and Kubernetes' own, or a fit that is still being written.
         paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
     specs = {path.stem: path for path in paths if path.suffix.lower() == ".toml"}
@@ -59,26 +58,12 @@ def load_catalog(folder: Path | None, default: str | None, resources: Resources)
 
 
 def _model(name: str, spec_path: Path | None, fitted_path: Path | None, resources: Resources) -> Model:
-    with blaming(fitted_path):
+    with in_file(fitted_path):
         saved = load_model(fitted_path, resources.limits) if fitted_path else None
-    with blaming(spec_path):
+    with in_file(spec_path):
         spec = read_spec(spec_path) if spec_path else None
         if spec and (saved is None or saved.version != version_of(spec)):
             return train(name, spec, resources)
     if saved is None:
         raise ModelError(f"There is no file for the model {quote(name)}.")
     return saved
-
-
-@contextmanager
-def blaming(path: Path | None) -> Iterator[None]:
-    """Turn whatever goes wrong with a file into one message that starts with its path."""
-    try:
-        yield
-    except GdaserveError as error:
-        if isinstance(error, DataError) and path and path.suffix.lower() != ".toml":
-            raise  # it names the right file already, and there is no spec to name
-        raise ModelError(f"{path}: {error}") from None
-    except OSError as error:
-        other = f"{error.filename}: " if error.filename and Path(error.filename) != path else ""
-        raise ModelError(f"{path}: {other}{error.strerror or error}.") from None

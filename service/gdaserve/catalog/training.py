@@ -16,7 +16,7 @@ from gdaserve.catalog.labelled import Request, Scorer, read_labelled
 from gdaserve.catalog.model import Classifier, Model, TestScores, Validation
 from gdaserve.catalog.rows import Resources, Rows
 from gdaserve.catalog.spec import Spec
-from gdaserve.errors import ColumnsError, DataError, FitError, InputError
+from gdaserve.errors import FitError, InputError, in_file
 from gdaserve.gaussian import fitting
 from gdaserve.gaussian.decisions import Rule, decide, log_odds
 from gdaserve.metrics.assessment import assess
@@ -24,7 +24,6 @@ from gdaserve.metrics.ranking import rank
 from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.metrics.summary import Summary, summarise
 from gdaserve.phrases import count
-from gdaserve.tables.names import without_options
 
 MOST_TEST_SCORES = 200_000  # past this a fitted file keeps summaries, to stay small
 EXAMPLE_ROWS = 10_000
@@ -119,10 +118,11 @@ def _usual_positive(classes: Sequence[str]) -> int | None:
 def _reading(path: Path) -> Iterator[BinaryIO]:
     """Open a data file, and put its name to whatever is wrong with it."""
     try:
-        with path.open("rb") as file:
+        with in_file(path), path.open("rb") as file:
             yield file
-    except InputError as error:
-        raise DataError(path, without_options(error) if isinstance(error, ColumnsError) else error) from None
+    except InputError as error:  # the reader also offers options that only a request has
+        error.remedies = [each for each in error.remedies if each.option in (None, *Spec.model_fields)]
+        raise
 
 
 def _test(classifier: Classifier, x: Floats, path: Path, resources: Resources) -> Validation:

@@ -11,14 +11,13 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_args
 
-from gdaserve.catalog.folder import blaming
 from gdaserve.catalog.model import Model
 from gdaserve.catalog.spec import Spec, make_spec, read_spec
 from gdaserve.catalog.storage import save_model
 from gdaserve.catalog.training import train
 from gdaserve.cli.allocator import reuse_buffers
 from gdaserve.cli.environment import read_settings
-from gdaserve.errors import GdaserveError
+from gdaserve.errors import GdaserveError, in_file
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, names, quote, series, shorten
@@ -56,9 +55,9 @@ def run(flags: dict[str, Any]) -> None:
         raise GdaserveError(f"--out is {out}, but a fitted model is only served from a file named NAME.json.")
     spec = _spec(flags)
     resources = read_settings({}, [field.name for field in fields(Limits)]).fitting_resources()
-    with blaming(flags["data"]):
+    with in_file(flags["data"]):
         model = train(out.stem, spec, resources, _Progress())
-    with blaming(out):
+    with in_file(out):
         save_model(model, out)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a narrow console must not turn a good fit into a failure
@@ -77,7 +76,7 @@ def _spec(flags: dict[str, Any]) -> Spec:
         return make_spec(flags)
     if others := [f"--{name}" for name in flags if name != "data"]:
         raise GdaserveError(f"A spec holds all the settings. Move {series(others)} into {path}.")
-    with blaming(path):
+    with in_file(path):
         return read_spec(path)
 
 

@@ -5,7 +5,6 @@ import contextlib
 import gc
 import os
 import pickle
-import re
 import shutil
 import signal
 import socket
@@ -30,7 +29,7 @@ from gdaserve.api.service import Service
 from gdaserve.api.settings import Settings
 from gdaserve.catalog.folder import Catalog
 from gdaserve.cli.allocator import reuse_buffers
-from gdaserve.errors import FitError, GdaserveError
+from gdaserve.errors import GdaserveError, ModelError
 
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy's usual 60, so that the proxy is the one to close
 SWITCH_SECONDS = 0.0005  # how long the event loop waits for a busy thread to let go; Python's own is 0.005
@@ -106,12 +105,7 @@ def _reload(load: Loader) -> Catalog | None:
     try:
         catalog = load()
     except GdaserveError as error:
-        reason = str(error)
-        if isinstance(error.__context__, FitError):  # these quote cells and labels, which stay out of the log
-            reason = re.sub(
-                r"(column (?:for )?'.*?'(?!\w))|(?<!\w)'.*?'(?!\w)", lambda m: m[1] or "'…'", reason
-            )
-            reason += " `gdaserve fit` says more."
+        reason = error.without_data() + " `gdaserve fit` says more." * (not isinstance(error, ModelError))
         logger.error("reload failed; the old models stay", extra={"facts": {"reason": reason}})
     except Exception:
         logger.exception("reload failed; the old models stay")

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Place
 from gdaserve.phrases import quote, series, shorten
 from gdaserve.tables import arrow
 from gdaserve.tables.cells import (
@@ -225,4 +225,7 @@ class Numerals:
         elif re.fullmatch(WITH_UNIT, first.text) and not is_number(first.text):
             remedy = "Remove the unit or the sign, such as % or $, and leave the bare number."
         found = series([*map(self._show, shown)])
-        return InputError(f"A finite number is needed, but the file has {found}. {remedy}{advice}")
+        return InputError(
+            f"A finite number is needed, but the file has {found}. {remedy}{advice}",
+            place=Place(first.line, self._columns[first.position], self._unit),
+        )

@@ -27,6 +27,7 @@ class Wanted:
     `layout` is the training file's columns in order and `target` the label among them. They place the columns
     of a file with no header, and tell two features with like names from two spellings of one column.
     `classes` are labels that are known to be classes, so that a last row with one of them is no summary.
+    `encoding` is the code page of a text file that is not Unicode.
     """
 
     numbers: tuple[Column, ...]
@@ -36,6 +37,7 @@ class Wanted:
     layout: tuple[str, ...] | None = None
     target: str | None = None
     classes: tuple[str, ...] = ()
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
