@@ -6,8 +6,23 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import TypeAdapter
 
+from gdaserve.catalog.storage import save_model
 from gdaserve.operations.schemas import PredictResponse
-from tests.samples import ALL, FEATURES, FIRST, TEST, THREE, answer, blobs, csv, frame_of, refusal, upload
+from tests.samples import (
+    ALL,
+    FEATURES,
+    FIRST,
+    TEST,
+    THREE,
+    answer,
+    blobs,
+    csv,
+    fitted,
+    frame_of,
+    refusal,
+    upload,
+)
+from tests.servers import serving
 
 ROW = list(FIRST.values())
 JSON = {"content-type": "application/json"}
@@ -71,10 +86,52 @@ def test_nothing_in_gives_nothing_out(client):
     assert "empty" in refusal(client.post("/predict"))
 
 
-def test_a_row_with_no_feature_gets_the_priors(client):
-    (row,) = predictions(client, [[None] * 3])
-    assert row["missing"] == THREE
-    assert row["posteriors"]["M"] == pytest.approx(173 / 455)
+@pytest.mark.parametrize("explain", [False, True])
+def test_a_row_with_no_feature_has_no_class_in_any_format(client, explain):
+    rows = [dict.fromkeys(THREE) | {"id": 7}, FIRST]
+    nothing, other = predictions(client, rows, explain=explain)
+    assert nothing == dict.fromkeys(["class", "posteriors", "log_odds"]) | {
+        "id": 7,
+        "atypical": False,
+        "missing": THREE,
+    }
+    assert [other] == predictions(client, [FIRST], explain=explain)
+    table = frame_of(client.post("/predict?format=csv", json={"instances": rows, "explain": explain}))
+    assert set(table.drop(columns=["id", "atypical", "missing"]).iloc[0]) == {""}
+    assert table["class"][1] == "M"
+
+
+def test_an_empty_row_of_a_file_keeps_its_place(client):
+    table = TEST[THREE].copy()
+    table.loc[[0, 3]] = None
+    result = answer(upload(client, "/predict", table))
+    expected = [row["class"] for row in answer(upload(client, "/predict", TEST))["predictions"]]
+    expected[0] = expected[3] = None
+    assert [row["class"] for row in result["predictions"]] == expected
+    assert (result["rows"]["used"], result["rows"]["skipped"], result["rows"]["incomplete"]) == (112, 2, 0)
+
+
+def test_an_empty_column_was_not_measured(client):
+    result = answer(
+        upload(client, "/predict", b"radius_mean,texture_mean,smoothness_mean\n20.29,NA,0.1003\n")
+    )
+    assert result["predictions"] == predictions(client, [FIRST | {"texture_mean": None}])
+    notes = answer(upload(client, "/evaluate", TEST.assign(texture_mean=None)))["notes"]
+    assert "no value at all under 'texture_mean'" in notes[-1]
+
+
+def test_an_option_with_a_bracket_may_follow_many_rows(tmp_path):
+    save_model(fitted(tmp_path, blobs(2, 1).replace({"c0": "(0,5]", "c1": "(5,9]"})), tmp_path / "mine.json")
+    with serving("--models", tmp_path) as server:
+        assert len(predictions(server.client, [[1]] * 250_000, positive="(0,5]")) == 250_000
+
+
+def test_a_code_page_is_named_and_never_guessed(client):
+    file = csv(TEST[:2].assign(id=["Łódź", "b"])).decode().encode("cp1250")
+    assert "encoding=cp1252" in refusal(upload(client, "/predict", file))
+    assert answer(upload(client, "/predict", file, encoding="cp1250"))["predictions"][0]["id"] == "Łódź"
+    for name in ("klingon", "base64", "rot13"):
+        assert "'encoding'" in refusal(upload(client, "/predict", file, encoding=name))
 
 
 @pytest.mark.parametrize("before", [0, 30_000])

@@ -112,3 +112,29 @@ def test_faulty_binary_data(client, values, declared, cause):
 def test_what_is_not_there(client, path):
     response = client.get(path)
     assert (response.status_code, list(response.json())) == (404, ["error"])
+
+
+def test_a_row_with_nothing_measured_is_null(client):
+    outputs = answer(client.post(INFER, json={"inputs": [tensor([None] * 3)]}))["outputs"]
+    assert [output["data"] for output in outputs] == [[None], [None, None], [None], [False]]
+
+
+def test_the_pandas_hint_gets_one_tensor_for_each_column(client):
+    """MLServer's codec makes a column of each output's data, whatever its shape."""
+    inputs = [tensor(TEST[name][:3].tolist(), [3, 1], name) for name in THREE]
+    result = answer(client.post(INFER, json={"inputs": inputs, "parameters": {"content_type": "pd"}}))
+    columns = {output["name"]: output["data"] for output in result["outputs"]}
+    rows = answer(client.post("/predict", json={"instances": X[:3].tolist()}))["predictions"]
+    assert columns == {
+        **{name: [row[name] for row in rows] for name in ("class", "log_odds", "atypical")},
+        **{f"posterior_{name}": [row["posteriors"][name] for row in rows] for name in "BM"},
+    }
+    assert {tuple(output["shape"]) for output in result["outputs"]} == {(3, 1)}
+
+
+def test_the_features_at_fault_can_be_asked_for(client):
+    body = {
+        "inputs": [tensor([14, 20, 0.1, 1.4, 2, 0.1], [2, 3])],
+        "outputs": [{"name": "atypical_features"}],
+    }
+    assert answer(client.post(INFER, json=body))["outputs"][0]["data"] == ["", "radius_mean|texture_mean"]

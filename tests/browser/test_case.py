@@ -52,8 +52,8 @@ def test_an_empty_field_is_not_measured(page):
     assert sent.value.post_data_json["instances"][0]["texture_mean"] is None
     expect(page.locator("#verdict")).to_contain_text("Not measured: texture_mean")
     type_case(page, "", "", "")
-    expect(page.locator("#verdict")).to_contain_text("only the priors")
-    expect(page.locator("#verdict .bars tr")).to_have_text(["B61.98%", "M38.02%"])
+    expect(page.locator("#verdict")).to_contain_text("there is no answer")
+    expect(page.locator("#verdict .bars tr")).to_have_count(0)
 
 
 def test_what_is_not_plainly_a_number_is_never_read(visit, server):

@@ -99,7 +99,7 @@ def test_a_file_in_the_wrong_units_goes_on_only_when_told_to(visit, server):
     page = visit(server.url, refusals=[422])
     choose_file(page, HEADER.replace("radius_mean", "x").replace("area_mean", "radius_mean") + "".join(ROWS))
     expect(page.locator("#file-problem")).to_contain_text("radius_mean")
-    page.get_by_label("Go on although most rows fit no class").check()
+    page.get_by_label("Go on although the file is unlike the training data").check()
     try_again(page)
     expect(page.locator("#evaluation-rows")).to_contain_text("114 atypical")
     expect(page.locator("#roc .handle")).to_be_visible()
@@ -141,7 +141,7 @@ def test_nothing_comes_from_a_model_that_was_reloaded_behind_the_page(visit, tmp
 def test_a_comparison_fits_a_phone_and_no_p_value_is_zero(visit, server):
     page = visit(server.url, viewport={"width": 360, "height": 700})
     choose_file(page, HEADER + "".join(ROWS) * 50)
-    page.get_by_label("Column to add").fill("fractal_dimension_mean")
+    page.get_by_label("Column to add").fill("symmetry_mean")
     button(page, "Add").click()
     expect(page.locator("#compare td").last).to_have_text("< 1e−300")
     hidden = "nodes => nodes.map((node) => node.scrollWidth - node.clientWidth)"
@@ -185,7 +185,7 @@ def test_models_and_columns_are_compared(visit, server):
     button(compare, "Add").click()
     expect(page.locator("#compare-problem")).to_contain_text("'no such'")
     expect(compare.locator("table")).to_have_count(0)
-    compare.get_by_label("no such").uncheck()
+    compare.get_by_label("no such", exact=True).uncheck()
     compare.get_by_label("Column to add").fill("perimeter_se")
     button(compare, "Add").click()
     expect(page.locator("#compare-roc .line")).to_have_count(3)
@@ -195,6 +195,6 @@ def test_models_and_columns_are_compared(visit, server):
         "auc"
     ]
     expect(compare.locator("tbody td:nth-child(2)")).to_have_text([f"{area['value']:.4f}"])
-    compare.get_by_label("Positive end of every column").select_option("lower")
+    compare.get_by_label("Positive end of perimeter_se").select_option("lower")
     expect(compare.locator("tbody th")).to_contain_text("lower is positive")
     expect(compare.locator("tbody td:nth-child(2)")).to_have_text([f"{1 - area['value']:.4f}"])

@@ -176,7 +176,7 @@ def test_a_single_column_is_judged_even_in_a_file_that_the_model_refuses(visit, 
     page.get_by_label("Column to add").fill("dose")
     button(page, "Add").click()
     curves = page.get_by_role("region", name="Areas under the curves").locator("tbody th")
-    expect(curves).to_have_text(["levellower is positive", "doselower is positive"])
+    expect(curves).to_have_text(["levellower is positive", "dosehigher is positive"])
     page.locator("#subject-kind").select_option("model")
     expect(page.locator("#compare label:has(> input:checked)")).to_have_text(["qda", "dose"])
 

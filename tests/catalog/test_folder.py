@@ -100,10 +100,16 @@ def test_aliases_in_a_spec(models):
     )
 
 
-def test_a_spec_of_format_1_still_means_the_same():
-    fixtures = ROOT / "tests/fixtures"
-    model = train("any", read_spec(fixtures / "format-1-tested.toml"), Resources())
-    assert model.version == load_model(fixtures / "format-1-tested.json", Limits()).version
+def test_a_file_of_format_1_is_still_its_specs_own_and_shares_no_version_with_a_new_fit(tmp_path):
+    for path in (ROOT / "tests/fixtures").glob("format-1-t*"):
+        shutil.copy(path, tmp_path)
+    old = load(tmp_path).default
+    new = train("any", read_spec(tmp_path / "format-1-tested.toml"), Resources())
+    assert old.version == "53ef795e0af39382" != new.version
+    x = np.array([[0.5, -1], [np.nan, 2]])
+    np.testing.assert_allclose(
+        old.score(x, old.priors).log_odds, new.score(x, new.priors).log_odds, rtol=1e-12
+    )
 
 
 def test_the_shipped_auto_is_current():

@@ -72,7 +72,7 @@ def test_reformatting_is_no_edit(saved):
         (lambda text: text[:-40], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: "[]", "not a fitted model"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "Upgrade"),
         (lambda text: text.replace('["c0","c1"', '["c1","c0"', 1), "edited"),
         (lambda text: text.replace('"counts": [40', '"counts": [41'), "edited"),
     ],
@@ -101,7 +101,7 @@ def test_a_damaged_file_is_refused(saved, damage, cause):
 def test_a_file_is_checked_in_full_even_under_a_right_checksum(saved, change):
     content = json.loads(saved.read_text()) | change
     del content["format"], content["checksum"]
-    saved.write_text(json.dumps(content | {"format": 1, "checksum": checksum(content)}))
+    saved.write_text(json.dumps(content | {"format": 2, "checksum": checksum(content)}))
     with pytest.raises(ModelError) as error:
         load_model(saved, Limits())
     assert "checksum" not in str(error.value)
@@ -124,13 +124,55 @@ def test_a_crash_leaves_the_old_model_whole(saved, monkeypatch):
     assert (sorted(saved.parent.iterdir()), saved.read_bytes()) == before
 
 
-@pytest.mark.parametrize("tested_on_itself", [False, True])
-def test_a_file_holds_no_training_row_and_no_score_of_one(tmp_path, tested_on_itself):
-    table = blobs(2, 2, rows=2000)
-    model = fitted(tmp_path, table, test=tmp_path / "mine.csv" if tested_on_itself else None)
-    save_model(model, tmp_path / "mine.json")
+def numbers_in(text):
     numbers = []
-    json.loads((tmp_path / "mine.json").read_text(), parse_float=lambda text: numbers.append(float(text)))
+    json.loads(text, parse_float=lambda number: numbers.append(float(number)))
+    return np.array(numbers)
+
+
+def gives_away(text, secrets):
+    """Whether the text has a secret, or the midpoint of two neighbours, as a curve's thresholds are."""
+    ordered = np.sort(secrets, axis=None)
+    telling = np.concatenate([ordered, (ordered[1:] + ordered[:-1]) / 2])
+    return np.isclose(numbers_in(text)[:, None], telling, rtol=1e-10, atol=0).any()
+
+
+@pytest.mark.parametrize("test", [None, "mine.csv", "test.csv"])
+def test_a_model_holds_no_row_and_no_score_of_one(tmp_path, test):
+    table = blobs(2, 2, rows=2030)
+    (tmp_path / "test.csv").write_bytes(csv(table[2000:2060]))
+    model = fitted(tmp_path, table.drop(range(2000, 2060)), test=test and tmp_path / test)
+    save_model(model, tmp_path / "mine.json")
     x = table[["a0", "a1"]].to_numpy()
-    assert not set(numbers) & {*x.ravel(), *model.score(x, model.priors).log_odds.ravel()}
-    assert len(numbers) < 1500
+    for text in ((tmp_path / "mine.json").read_text(), json.dumps([card(model), curve(model)])):
+        assert not gives_away(text, x)
+        assert not gives_away(text, model.score(x, model.priors).log_odds[:, 1])
+    assert len(numbers_in((tmp_path / "mine.json").read_text())) < 1500
+
+
+def test_the_sums_over_a_few_test_rows_are_withheld(tmp_path):
+    (tmp_path / "test.csv").write_bytes(csv(blobs(2)[:1]))
+    metrics = card(fitted(tmp_path, blobs(2)[1:], test=tmp_path / "test.csv"))["validation"]["metrics"]
+    assert metrics["log_loss"]["value"] is metrics["brier"]["value"] is None
+
+
+def test_the_test_rows_in_a_file_of_format_1_are_not_served_or_saved(tmp_path):
+    old = FIXTURES / "format-1-tested.json"
+    secrets = np.array(json.loads(old.read_text())["validation"]["evidence"]["log_odds"])[:, 1]
+    model = load_model(old, Limits())
+    save_model(model, tmp_path / "new.json")
+    assert gives_away(old.read_text(), secrets)
+    assert not gives_away(json.dumps([card(model), curve(model)]), secrets)
+    assert not gives_away((tmp_path / "new.json").read_text(), secrets)
+    assert card(load_model(tmp_path / "new.json", Limits(), model.name)) == card(model)
+
+
+def test_migration_drops_a_quoted_cell_and_widens_a_perfect_auc(tmp_path):
+    content = json.loads((FIXTURES / "format-1-tested.json").read_text())
+    del content["format"], content["checksum"]
+    content["notes"] = ["The point in '1.234' on line 2 in column 'a1' was read as a decimal point."]
+    content["validation"]["assessment"]["metrics"]["auc"] = {"value": 1.0, "lower": 1.0, "upper": 1.0}
+    (tmp_path / "old.json").write_text(json.dumps(content | {"format": 1, "checksum": checksum(content)}))
+    shown = card(load_model(tmp_path / "old.json", Limits()))
+    assert shown["training"]["notes"] == ["The point on line 2 in column 'a1' was read as a decimal point."]
+    assert shown["validation"]["metrics"]["auc"]["lower"] == pytest.approx(0.025 ** (1 / 5))

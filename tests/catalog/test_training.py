@@ -25,7 +25,7 @@ def test_leave_one_out_equals_refitting_despite_a_gross_outlier(tmp_path, kind):
 def test_test_rows_that_were_trained_on_are_counted_and_not_kept(tmp_path, first, shared):
     table = blobs(2).sample(frac=1, random_state=0)
     (tmp_path / "test.csv").write_bytes(csv(table[first:]))
-    validation = fitted(tmp_path, table[:60], test=tmp_path / "test.csv").validation
+    validation = fitted(tmp_path, table[:60], test=tmp_path / "test.csv", public_test=True).validation
     assert isinstance(validation.evidence, KeptScores) == (not shared)
     assert ("5 of the 25 test rows" in " ".join(validation.notes)) == bool(shared)
 

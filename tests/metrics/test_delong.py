@@ -33,13 +33,25 @@ def test_variance_is_that_over_pairs():
     ("scores", "labels", "expected"),
     [
         ([1, 2, 2, 2, 3, 3], [0, 0, 0, 1, 1, 1], (8 / 9, 0.6454104, 1)),
-        ([0.9, 0.8, 0.2, 0.1], [0, 0, 1, 1], (0, 0, 0)),
-        ([0.9, 0.8, 0.2, 0.1], [1, 1, 0, 0], (1, 1, 1)),
-        ([7, 7, 7, 7], [1, 1, 0, 0], (0.5, 0.5, 0.5)),
+        ([0.9, 0.8, 0.2, 0.1], [0, 0, 1, 1], (0, 0, 1 - 0.025**0.5)),
+        ([0.9, 0.8, 0.2, 0.1], [1, 1, 0, 0], (1, 0.025**0.5, 1)),
+        ([7, 7, 7, 7], [1, 1, 0, 0], (0.5, 0.025**0.5 / 2, 1 - 0.025**0.5 / 2)),
     ],
 )
 def test_small_cases(scores, labels, expected):
     assert limits(auc(ranked(scores, labels), 0.95)) == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("area", [0.3, 0.6, 0.8, 0.95])
+@pytest.mark.parametrize("rows", [(3, 3), (4, 40), (10, 10)])
+def test_a_perfect_auc_seldom_excludes_the_true_one(area, rows):
+    """Most often perfect for its AUC is a marker that ranks a case above every control, or below them all."""
+    random, missed = np.random.default_rng(0), 0
+    for _ in range(1000):
+        scores = np.append(np.where(random.random(rows[0]) < area, 2, -1), random.random(rows[1]))
+        result = auc(ranked(scores, np.arange(len(scores)) < rows[0]), 0.95)
+        missed += result["value"] == 1 and result["lower"] > area
+    assert missed <= 35
 
 
 def test_a_single_positive_row_has_an_auc_but_no_interval():
@@ -93,7 +105,8 @@ def test_scores_in_the_same_order_do_not_differ():
 def test_a_difference_without_a_variance_has_no_test(labels, reason):
     scores = np.arange(4.0)
     (result,) = compare("ab", [scores, -scores], np.array(labels, dtype=bool), 0.95)
-    assert (result["difference"], result["z"], result["p_value"], result["lower"]) == (1, None, None, None)
+    assert (result["difference"], result["z"], result["p_value"]) == (1, None, None)
+    assert result["lower"] == (None if reason == "two" else pytest.approx(2 * 0.025**0.5 - 1))
     assert reason in result["reason"]
 
 

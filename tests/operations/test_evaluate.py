@@ -111,8 +111,12 @@ def test_a_score_at_the_threshold_is_negative_in_either_direction(client):
 
 def test_without_a_model_the_target_and_the_positive_class_are_asked_for(client, own):
     table = b"s,y\n1,0\n2,1\n"
-    assert "'target': 's' and 'y'" in refusal(upload(client, "/evaluate", table, score="s", threshold=1))
-    assert "'target': 's' and 'y'" in refusal(upload(own, "/roc", table, score="s"))
+    assert "'s' and 'y'. Name the label column with the option 'target'" in refusal(
+        upload(client, "/evaluate", table, score="s", threshold=1)
+    )
+    assert "'s' and 'y'. Name the label column with the option 'target'" in refusal(
+        upload(own, "/roc", table, score="s")
+    )
     assert "'positive': '0' and '1'" in refusal(upload(client, "/roc", table, score="s", target="y"))
     mapped = evaluate(client, table, score="s", threshold=1, target="y", labels="0:B,1:M")
     assert (mapped["positive"], table_of(mapped)) == ("M", (1, 0, 0, 1))

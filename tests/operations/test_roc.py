@@ -56,10 +56,61 @@ def test_a_stray_label_never_counts_as_negative_unseen(client):
     table = b"s,diagnosis\n1,B\n2,B\n3,M\n4,M\n5,Malig\n"
     assert "'Malig'" in refusal(upload(client, "/roc", table, score="s"))
     assert roc(upload(client, "/roc", table, score="s", labels="Malig:M"))["curves"][0]["auc"]["value"] == 1
-    assert (
-        "'B' and 'Malig'"
-        in upload(client, "/roc", table, score="s", positive="M", format="csv").headers["x-notes"]
-    )
+    assert "labels=Malig:M" in refusal(upload(client, "/roc", table, score="s", positive="M"))
+    apart = upload(client, "/roc", table, score="s", positive="M", labels="Malig:Malig", format="csv")
+    assert "'B' and 'Malig'" in apart.headers["x-notes"]
+
+
+@pytest.mark.parametrize("positive", ["M", "malignant"])
+def test_aliases_apply_beside_labels_that_the_model_lacks(client, positive):
+    table = b"s,diagnosis\n1,benign\n2,unsure\n3,M\n4,malignant\n5,Malignant\n"
+    curve = roc(upload(client, "/roc", table, score="s", positive=positive))["curves"][0]
+    assert (curve["positives"], curve["auc"]["value"]) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("positive", "other", "is_slip"),
+    [
+        *(("malignant", other, True) for other in ("malignent", "malginant", "maligant", "malig", "M.")),
+        *(("yes", other, True) for other in ("yse", "y", "yess", "yes?", "yed")),
+        ("died", "dide", True),
+        ("normal", "abnormal", False),
+        ("male", "female", False),
+        ("stage 1", "stage 2", False),
+        ("grade II", "grade III", False),
+        ("type A", "type B", False),
+        ("ER+", "ER-", False),
+        ("1", "11", False),
+        ("1", "-1", False),
+        ("Iris-virginica", "Iris-versicolor", False),
+    ],
+)
+def test_a_label_that_is_nearly_the_positive_one_is_refused(client, positive, other, is_slip):
+    table = f"s,y\n1,rest\n2,{other}\n3,{positive}\n".encode()
+    response = upload(client, "/roc", table, score="s", target="y", positive=positive)
+    if is_slip:
+        assert "nearly the positive" in refusal(response)
+    else:
+        assert roc(response)["curves"][0]["negatives"] == 2
+
+
+def test_each_column_takes_its_own_direction(client):
+    table = ALL.assign(down=-ALL["area_mean"])
+    both = {"score": ["down", "radius_mean"]}
+    expected = roc(upload(client, "/roc", ALL, score=["area_mean", "radius_mean"]))["comparisons"][0]
+    for direction in ("down:lower", "down:lower,radius_mean:higher"):
+        (pair,) = roc(upload(client, "/roc", table, direction=direction, **both))["comparisons"]
+        assert pair == expected | {"a": "down"}
+    for shared, remedy in (({}, "down:lower"), ({"direction": "lower"}, "radius_mean:higher")):
+        (pair,) = roc(upload(client, "/roc", table, **both, **shared))["comparisons"]
+        assert (pair["p_value"], remedy in pair["reason"]) == (None, True)
+    assert "'dwon'" in refusal(upload(client, "/roc", table, direction="dwon:lower", **both))
+    assert "'higher' or 'lower'" in refusal(upload(client, "/roc", table, direction="up", **both))
+
+
+def test_six_rows_do_not_prove_a_perfect_score(client):
+    auc = roc(upload(client, "/roc", scored(range(6), [0, 0, 0, 1, 1, 1]), **COLUMN))["curves"][0]["auc"]
+    assert auc == {"value": 1, "lower": pytest.approx(0.025 ** (1 / 3)), "upper": 1}
 
 
 def test_models_and_columns_are_compared_on_the_same_rows(client):

@@ -9,7 +9,18 @@ from gdaserve.operations.predict import Instances
 
 SPLIT_FROM = 4096
 
-_INSTANCES = re.compile(rb'"instances"\s*:\s*\[\s*(?=[\[{])')
+
+def _find_rows(text: bytes) -> tuple[int, int] | None:
+    """Where the items of `instances` lie, if the text is well formed and has some."""
+    import msgspec
+
+    try:
+        rows = bytes(msgspec.json.decode(text, type=dict[str, msgspec.Raw])["instances"])
+    except (KeyError, ValueError, RecursionError):
+        return None
+    first = re.match(rb"\[\s*(?=[\[{])", rows)
+    start = text.find(rows)
+    return first and (start + first.end(), start + len(rows) - 1)
 
 
 class PredictBody:
@@ -18,15 +29,12 @@ class PredictBody:
     def __init__(self, text: bytes) -> None:
         self._text = text
         self._span: tuple[int, int] | None = None
-        if len(text) >= SPLIT_FROM and (opening := _INSTANCES.search(text)):
-            start, end = opening.end(), text.rfind(b"]")
-            try:
-                self.options = parse_object(text[:start] + text[end:]) if start < end else {}
-                if self.options.pop("instances", None) == []:
-                    self._span = start, end
-                    return
-            except InputError:
-                pass
+        if len(text) >= SPLIT_FROM and (span := _find_rows(text)):
+            start, end = self._span = span
+            self.options = parse_object(text[:start] + text[end:])
+            if self.options.pop("instances", None) == []:
+                return
+            self._span = None
         self._parse_whole()
 
     def _parse_whole(self) -> None:

@@ -59,7 +59,7 @@ class Metrics:
     def predictions(self, predictor: Predictor, predictions: Predictions) -> None:
         self.rows(
             predictor.model.name,
-            zip(predictor.model.classes, np.bincount(predictions.classes).tolist(), strict=False),
+            zip(predictor.model.classes, np.bincount(predictions.classes + 1)[1:].tolist(), strict=False),
             int(np.count_nonzero(predictions.atypical)),
             predictions.incomplete_rows(),
         )

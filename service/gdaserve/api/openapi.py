@@ -104,7 +104,7 @@ def _request_schemas(catalog: Catalog) -> Json:
     )
     schemas: Json = joined["$defs"]
     properties = schemas["PredictRequest"]["properties"]
-    for option in ("columns", "allow_atypical"):
+    for option in ("columns", "allow_atypical", "encoding"):
         properties.pop(option)
     properties["model"]["anyOf"][0] = {"type": "string", "enum": list(catalog.models)}
     by_features: dict[tuple[str, ...], list[str]] = {}

@@ -22,7 +22,8 @@ class Problem(TypedDict):
     """An error, after RFC 9457. `detail` names the cause, the place and the remedy; `code` is for programs.
 
     With the code `columns` come the `missing` columns and the file's own `columns`. With the code `labels`
-    come the file's `labels` and the model's `classes`. Long lists are cut.
+    come the file's `labels` and the model's `classes`. With the code `atypical` come the `features` at
+    fault. Long lists are cut.
     """
 
     type: str
@@ -34,6 +35,7 @@ class Problem(TypedDict):
     columns: NotRequired[list[str]]
     labels: NotRequired[list[str]]
     classes: NotRequired[list[str]]
+    features: NotRequired[list[str]]
 
 
 class V2Error(TypedDict):

@@ -4,7 +4,15 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+)
 
 from gdaserve.phrases import count, names, nearest, quote, shorten
 
@@ -51,10 +59,23 @@ def _number_as_text(value: object) -> object:
     return str(value) if type(value) in (int, float) else value
 
 
-def _equal_or_mapping(value: object, as_mapping: Callable[[object], object]) -> object:
-    if isinstance(value, str) and value.strip().lower() in ("equal", "estimated"):
-        return value.strip().lower()
-    return as_mapping(_mapping(value))
+def word_or_mapping(*words: str) -> WrapValidator:
+    def validate(value: object, handler: Callable[[object], object]) -> object:
+        if isinstance(value, str) and value.strip().lower() in words:
+            return value.strip().lower()
+        if isinstance(value, str) and ":" not in value:
+            raise ValueError(f"write {names(words).replace(' and ', ' or ')}, or name:value,name:value")
+        return handler(_mapping(value))
+
+    return WrapValidator(validate)
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise ValueError("it is no known encoding of text, as cp1252 and shift_jis are") from None
+    return name
 
 
 NotFlag = BeforeValidator(_no_flag)
@@ -63,7 +84,8 @@ FromText = BeforeValidator(_mapping)
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_number_as_text)]
 Share = Annotated[float, Field(ge=0, le=1), NotFlag]
 Positive = Annotated[float, Field(gt=0), NotFlag]
-Priors = Annotated[dict[str, Positive] | Literal["equal", "estimated"], WrapValidator(_equal_or_mapping)]
+Encoding = Annotated[str, Field(max_length=40), AfterValidator(_text_encoding)]
+Priors = Annotated[dict[str, Positive] | Literal["equal", "estimated"], word_or_mapping("equal", "estimated")]
 
 
 def complaints(error: ValidationError, schema: type[BaseModel], noun: str) -> str:

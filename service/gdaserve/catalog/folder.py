@@ -9,7 +9,7 @@ from gdaserve.catalog.model import Model
 from gdaserve.catalog.rows import Resources
 from gdaserve.catalog.spec import read_spec
 from gdaserve.catalog.storage import load_model
-from gdaserve.catalog.training import train, version_of
+from gdaserve.catalog.training import source_of, train
 from gdaserve.errors import InputError, ModelError, UnknownModelError, in_file
 from gdaserve.phrases import names, quote
 
@@ -62,7 +62,7 @@ def _model(name: str, spec_path: Path | None, fitted_path: Path | None, resource
         saved = load_model(fitted_path, resources.limits) if fitted_path else None
     with in_file(spec_path):
         spec = read_spec(spec_path) if spec_path else None
-        if spec and (saved is None or saved.version != version_of(spec)):
+        if spec and (saved is None or saved.source != source_of(spec)):
             return train(name, spec, resources)
     if saved is None:
         raise ModelError(f"There is no file for the model {quote(name)}.")

@@ -15,12 +15,13 @@ from gdaserve.catalog.spec import Aliases
 from gdaserve.gaussian.densities import Densities
 from gdaserve.gaussian.fitting import Fit, Tuning
 from gdaserve.gaussian.kinds import Kind
+from gdaserve.gaussian.ranges import LEVELS, Ranges
 from gdaserve.gaussian.transform import PowerTransform
 from gdaserve.metrics.ranking import Ranking
 from gdaserve.metrics.results import Assessment
 from gdaserve.metrics.summary import Summary
 
-FORMAT = 1
+FORMAT = 2
 
 
 class SummaryEntry(Schema):
@@ -44,7 +45,15 @@ class ValidationEntry(Schema):
     evidence: TestEntry | list[SummaryEntry | None]
 
 
+class RangesEntry(Schema):
+    lows: list[list[float]]
+    highs: list[list[float]]
+    medians: list[float]
+    fences: list[list[float]] | None
+
+
 class ModelFile(Schema):
+    source: str
     version: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
     kind: Kind
     features: Annotated[list[str], Field(min_length=1)]
@@ -62,6 +71,7 @@ class ModelFile(Schema):
     cutoff: PositiveFloat
     centres: list[float]
     spreads: list[PositiveFloat]
+    ranges: RangesEntry
     example: list[float]
     transform: dict[str, list[float]] | None
     means: list[list[float]]
@@ -86,11 +96,14 @@ def from_model(model: Model) -> dict[str, Any]:
         **_arrays(fit.densities, ["means"]),
         "covariances": np.ascontiguousarray(variances if diagonal else covariances),
         "cutoff": fit.cutoff,
+        "ranges": {
+            key: value if value is None else value.tolist() for key, value in vars(fit.ranges).items()
+        },
         "validation": vars(validation)
         | {
             "evidence": {"digest": evidence.digest, **_arrays(evidence, ["actual", "log_odds"])}
             if isinstance(evidence, TestScores)
-            else [summary and _summary_entry(summary) for summary in evidence]
+            else [summary and summary_entry(summary) for summary in evidence]
         },
     }
     return {key: entries[key] if key in entries else getattr(model, key) for key in ModelFile.model_fields}
@@ -100,12 +113,13 @@ def _arrays(owner: object, keys: Sequence[str]) -> dict[str, Any]:
     return {key: np.ascontiguousarray(getattr(owner, key)) for key in keys}
 
 
-def _summary_entry(summary: Summary) -> dict[str, Any]:
+def summary_entry(summary: Summary) -> dict[str, Any]:
     statistics = {field.name: getattr(summary, field.name) for field in fields(summary)}
     ranking = statistics.pop("ranking")
     return {
         "edges": ranking.scores.tolist(),
-        **_arrays(ranking, ["positives", "negatives"]),
+        "positives": ranking.positives.tolist(),
+        "negatives": ranking.negatives.tolist(),
         "statistics": statistics,
     }
 
@@ -132,6 +146,7 @@ def to_model(name: str, file: ModelFile) -> Model:
     return Model(
         name=name,
         version=file.version,
+        source=file.source,
         kind=file.kind,
         features=tuple(file.features),
         classes=tuple(file.classes),
@@ -144,6 +159,12 @@ def to_model(name: str, file: ModelFile) -> Model:
             tuning=file.tuning,
             centres=_shaped("centres", file.centres, features),
             spreads=_shaped("spreads", file.spreads, features),
+            ranges=Ranges(
+                _shaped("lows", file.ranges.lows, len(LEVELS), features),
+                _shaped("highs", file.ranges.highs, len(LEVELS), features),
+                _shaped("medians", file.ranges.medians, features),
+                _shaped("fences", file.ranges.fences, 2, features) if file.ranges.fences else None,
+            ),
         ),
         file=file.file,
         target=file.target,

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.catalog.model import Classifier
+from gdaserve.catalog.model import Classifier, Scored
 from gdaserve.catalog.rows import Resources, Rows, Skipped, check_answer_size
 from gdaserve.catalog.screening import Screening, naming_lines
 from gdaserve.catalog.vocabulary import Vocabulary
@@ -35,6 +34,8 @@ class Request:
     renames: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     allow_atypical: bool = False
+    is_private: bool = False  # the notes will be shown to others than the file's owner
+    encoding: str | None = None
 
 
 class Labels(NamedTuple):
@@ -65,7 +66,7 @@ class _Part(NamedTuple):
     incomplete: Flags
     atypical: Flags
     values: list[Floats]
-    screenings: list[Screening]
+    scored: list[tuple[Floats, Scored, Flags]]
 
 
 def read_labelled(source: Source, request: Request, resources: Resources) -> Labelled:
@@ -97,12 +98,13 @@ class _Reading:
             layout=request.guide.layout if request.guide else None,
             target=request.guide.target if request.guide else None,
             classes=(*self._classes, *request.labels),
+            encoding=request.encoding,
         )
         aliases = classifiers[0].aliases.labels if classifiers else {}
         self._matcher = LabelMatcher(self._classes, aliases, request.labels)
         self._vocabularies = [Vocabulary(column.name, self._limits.max_classes) for column in texts]
         self._kept: list[list[np.ndarray]] = []
-        self._screenings = [Screening.empty(len(classifier.features)) for classifier in classifiers]
+        self._screenings = list(map(Screening, classifiers))
         self._rows = Rows(used=0, incomplete=0, skipped=0, atypical=0)
         self._unlabelled, self._unmeasured = Skipped(), Skipped()
 
@@ -117,7 +119,7 @@ class _Reading:
                 texts.codes
             ]
         usable, incomplete, atypical = labelled.copy(), np.zeros_like(labelled), np.zeros_like(labelled)
-        values, screenings = [], []
+        values, by_model = [], []
         for classifier, priors in self._request.scorers:
             positions = [self._position[feature] for feature in classifier.features]
             whole = positions == list(range(len(self._position)))
@@ -129,11 +131,11 @@ class _Reading:
             incomplete |= scored.scores.observed < len(positions)
             atypical |= scored.atypical
             values.append(scored.log_odds)
-            screenings.append(Screening.of(x, scored, labelled & measured))
+            by_model.append((x, scored, labelled & measured))
         for column in self._request.scores:
             values.append(block.numbers[:, self._position[column.name]].copy())
             usable &= ~np.isnan(values[-1])
-        return _Part(block, usable, incomplete, atypical, values, screenings)
+        return _Part(block, usable, incomplete, atypical, values, by_model)
 
     def keep(self, part: _Part) -> None:
         """Take from each block, in order, only what the answer needs."""
@@ -147,7 +149,8 @@ class _Reading:
             self._unmeasured.add(part.block, ~part.usable & ~unlabelled)
             kept = [column[part.usable] for column in kept]
         self._kept.append(kept)
-        self._screenings = list(map(add, self._screenings, part.screenings))
+        for screening, scored in zip(self._screenings, part.scored, strict=True):
+            screening.add(*scored)
         self._rows["used"] += len(kept[0])
         self._rows["incomplete"] += int((part.incomplete & part.usable).sum())
         self._rows["atypical"] += int((part.atypical & part.usable).sum())
@@ -177,8 +180,8 @@ class _Reading:
         )
         counts = np.bincount(actual, minlength=len(self._classes))
         for (classifier, _), screening in zip(request.scorers, self._screenings, strict=True):
-            notes += screening.check_typical(classifier, request.allow_atypical)
-            if screening.is_training_data(classifier, counts):
+            notes += screening.check(request.allow_atypical, request.is_private)
+            if screening.is_training_data(counts):
                 notes.append(
                     f"This file looks like the training data of {quote(classifier.name)}, so these figures "
                     "flatter it. Judge it on other rows, or by cross-validation."

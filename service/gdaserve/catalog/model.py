@@ -14,12 +14,15 @@ from gdaserve.errors import InputError
 from gdaserve.gaussian.atypical import is_atypical
 from gdaserve.gaussian.decisions import log_odds
 from gdaserve.gaussian.densities import Scores
+from gdaserve.gaussian.explain import surprises
 from gdaserve.gaussian.fitting import Fit
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.metrics.results import Assessment
 from gdaserve.metrics.summary import Summary
 from gdaserve.phrases import quote
 from gdaserve.tables.wanted import Column
+
+NEARLY_AS_MUCH = 0.8
 
 
 class Scored(NamedTuple):
@@ -70,7 +73,21 @@ class Classifier:
         if not np.isfinite(scores.log_densities).all():
             raise OutOfRangeError(self, x, int(np.isfinite(scores.log_densities).all(axis=1).argmin()))
         atypical = is_atypical(scores, self.fit.cutoff, len(self.features))
+        if np.count_nonzero(far := self.fit.ranges.far(x)):
+            atypical |= far.any(axis=1)
         return Scored(scores, log_odds(scores.log_densities, priors), atypical)
+
+    def at_fault(self, x: Floats, squared_distances: Floats) -> Flags:
+        """The features that make each of these rows atypical.
+
+        They are its far values. If it has none, it is the combination that is odd, and they are the features
+        without which it would be most nearly typical.
+        """
+        far = self.fit.ranges.far(x)
+        if len(odd := np.flatnonzero(~far.any(axis=1))):
+            owed = surprises(self.fit.densities, x[odd], squared_distances[odd].argmin(axis=1))
+            far[odd] = owed >= NEARLY_AS_MUCH * owed.max(axis=1, keepdims=True)
+        return far
 
     def remoteness(self, x: Floats) -> Floats:
         """How many standard deviations each value lies from the training mean."""
@@ -89,9 +106,9 @@ class TestScores:
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """`evidence` is what curves are drawn from: the test rows' scores, or a coarse summary for each class.
+    """`evidence` is what curves are drawn from: a public test file's scores, or a summary for each class.
 
-    Scores of training rows are only ever kept as summaries, because an exact score gives its row away.
+    Scores of other rows are only ever kept as summaries, because an exact score gives its row away.
     """
 
     method: str
@@ -104,6 +121,7 @@ class Validation:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model(Classifier):
     version: str
+    source: str  # a digest of the spec and the data
     file: str
     left_out: Mapping[str, str]
     notes: Sequence[str]

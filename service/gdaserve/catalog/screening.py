@@ -1,20 +1,20 @@
-"""Checks on a file as a whole: do most of its rows fit no class, and is it the training data?"""
+"""Checks on a file as a whole: is it like the training data, and is it the training data itself?"""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.catalog.model import Classifier, OutOfRangeError, Scored
-from gdaserve.errors import AtypicalError
-from gdaserve.phrases import count, quote, series
+from gdaserve.errors import AtypicalError, Remedy
+from gdaserve.phrases import count, names, quote, series
 from gdaserve.tables.wanted import Block
 
-SAMPLE_ROWS = 1000
+SAMPLE_ROWS = 2000
 SAME_MEAN = 1e-6  # in standard deviations
+USUALLY_ATYPICAL = 0.02  # at most
 
 
 @contextmanager
@@ -26,74 +26,100 @@ def naming_lines(block: Block) -> Iterator[None]:
         raise error.at(f"Line {block.lines([error.row])[0]}") from None
 
 
-@dataclass(frozen=True)
+class _Sample:
+    """Evenly spaced rows of a stream, whatever its length and however it is cut into blocks."""
+
+    def __init__(self, width: int) -> None:
+        self.rows = np.empty((0, width))
+        self.seen = 0
+        self._step = 1
+
+    def add(self, x: Floats, chosen: Flags) -> None:
+        rows = np.flatnonzero(chosen)
+        self.rows = np.concatenate([self.rows, x[rows[-self.seen % self._step :: self._step]]])
+        self.seen += len(rows)
+        while len(self.rows) > SAMPLE_ROWS:
+            self.rows, self._step = self.rows[::3], 3 * self._step  # not 2: files often alternate
+
+
 class Screening:
-    """Totals over the rows that one model scored. Those of two blocks add up."""
+    """Follows the rows that one model scores, block after block."""
 
-    rows: int
-    atypical: int
-    sample: Floats
-    complete: int
-    sums: Floats
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        width = len(classifier.features)
+        self._all, self._atypical = _Sample(width), _Sample(width)
+        self._empty, self._sums = np.ones(width, dtype=bool), np.zeros(width)
+        self._complete = 0
 
-    @classmethod
-    def empty(cls, features: int) -> Self:
-        return cls(0, 0, np.empty((0, features)), 0, np.zeros(features))
-
-    @classmethod
-    def of(cls, x: Floats, scored: Scored, counted: Flags) -> Self:
-        atypical = np.flatnonzero(scored.atypical & counted)
+    def add(self, x: Floats, scored: Scored, counted: Flags) -> None:
+        self._all.add(x, counted)
+        self._atypical.add(x, scored.atypical & counted)
         complete = counted & (scored.scores.observed == x.shape[1])
-        sums = np.einsum("ij->j", x if complete.all() else x[complete])
-        return cls(int(counted.sum()), len(atypical), x[atypical[:SAMPLE_ROWS]], int(complete.sum()), sums)
+        self._complete += int(complete.sum())
+        self._sums += np.einsum("ij->j", x if complete.all() else x[complete])
+        self._empty[self._empty] = not complete.any() and np.isnan(x[:, self._empty]).all(axis=0)
 
-    def __add__(self, other: "Screening") -> "Screening":
-        full = len(self.sample) >= SAMPLE_ROWS
-        return Screening(
-            self.rows + other.rows,
-            self.atypical + other.atypical,
-            self.sample if full else np.concatenate([self.sample, other.sample]),
-            self.complete + other.complete,
-            self.sums + other.sums,
-        )
-
-    def check_typical(self, classifier: Classifier, allow_atypical: bool) -> list[str]:
-        """Refuse a file in which most rows fit no class or, if that is allowed, give a note on it."""
-        if 2 * self.atypical <= self.rows:
+    def check(self, allow_atypical: bool, is_private: bool = False) -> list[str]:
+        """Refuse a file with a column off scale, or in which most rows fit no class. Gives notes."""
+        classifier, rows, atypical = self._classifier, self._all.seen, self._atypical.seen
+        model = f"the model {quote(classifier.name)}"
+        if not rows:
             return []
-        finding = (
-            f"{self.atypical:,} of {count(self.rows, 'row')} fit no class of the model "
-            f"{quote(classifier.name)}. Furthest off: {self._furthest(classifier)}."
-        )
-        if allow_atypical:
-            return [finding]
+        notes = []
+        if empty := [classifier.features[at] for at in np.flatnonzero(self._empty)]:
+            notes.append(f"The file has no value at all under {names(empty, 20)}, so {model} did without.")
+
+        off_scale = classifier.fit.ranges.off_scale(self._all.rows, int(classifier.counts.sum()))
+        values = {at: self._all.rows[:, at] for at in np.flatnonzero(off_scale).tolist()}
+        refused = bool(values) or 2 * atypical > rows
+        usual = USUALLY_ATYPICAL * rows
+        if values and 2 * atypical <= rows:
+            finding = f"The file has {count(len(values), 'column')} off the scale of {model}."
+        elif refused or atypical > 1 + 1.5 * usual + 3 * math.sqrt(usual):
+            finding = f"{atypical:,} of {count(rows, 'row')} fit no class of {model}."
+            values = values or self._values_at_fault()
+        else:
+            return notes
+        features = [classifier.features[at] for at in values]
+        refused = refused and not allow_atypical
+        described = [self._describe(*pair) for pair in list(values.items())[:5]]
+        if is_private and not refused:  # the median of a few rows is one row's value
+            described = list(map(quote, features[:5]))
+        finding += f" Furthest off: {series(described, total=len(values))}."
+        if not refused:
+            return [*notes, finding]
         raise AtypicalError(
-            f"{finding} Check the units, that the values are not standardised, and that each name is on "
-            "the right column; or go on with allow_atypical=true."
+            finding,
+            "check the units, that values are not standardised, and that each name is on the right column",
+            Remedy("go on with {}", "allow_atypical", "true"),
+            features=features,
         )
 
-    def _furthest(self, classifier: Classifier) -> str:
-        findings = []
-        for feature, values, remoteness, centre, spread in zip(
-            classifier.features,
-            self.sample.T,
-            classifier.remoteness(self.sample).T,
-            classifier.fit.centres,
-            classifier.fit.spreads,
-            strict=True,
-        ):
-            if (measured := ~np.isnan(values)).any():
-                low, typical, high = np.percentile(values[measured], [25, 50, 75])
-                # Standardised values have a harmless median, and are off by their range.
-                usual = f"half within {low:.3g} to {high:.3g}; " if high - low > 4 * spread else ""
-                text = f"{quote(feature)} is typically {typical:.4g} ({usual}{centre:.4g} in training)"
-                findings.append((-np.median(remoteness[measured]), text))
-        return series([text for _, text in sorted(findings)[:3]])
+    def _values_at_fault(self) -> dict[int, Floats]:
+        """By column, for the columns that account for most of the atypical rows, the worst first."""
+        x = self._atypical.rows
+        at_fault = self._classifier.at_fault(x, self._classifier.fit.densities.score(x).squared_distances)
+        rows = at_fault.sum(axis=0)
+        worst_first = np.argsort(-rows, kind="stable").tolist()
+        return {at: x[at_fault[:, at], at] for at in worst_first if 4 * rows[at] > rows.max()}
 
-    def is_training_data(self, classifier: Classifier, counts: Ints) -> bool:
+    def _describe(self, column: int, values: Floats) -> str:
+        fit = self._classifier.fit
+        low, typical, high = np.nanpercentile(values, [25, 50, 75])
+        # Standardised values have a harmless median, and are off by their range.
+        usual = f"half within {low:.3g} to {high:.3g}; " if high - low > 4 * fit.spreads[column] else ""
+        digits = max(2, 2 + math.floor(math.log10(1 + abs(fit.ranges.medians[column]) / fit.spreads[column])))
+        return (
+            f"{quote(self._classifier.features[column])} is typically {typical:.{digits + 2}g} "
+            f"({usual}{fit.ranges.medians[column]:.{digits + 1}g} in training)"
+        )
+
+    def is_training_data(self, counts: Ints) -> bool:
         """Judged from the row counts and the means, which the card shows anyway."""
+        classifier = self._classifier
         return bool(
-            self.complete == classifier.counts.sum()
+            self._complete == classifier.counts.sum()
             and (counts >= classifier.counts).all()
-            and (classifier.remoteness(self.sums / self.complete) < SAME_MEAN).all()
+            and (classifier.remoteness(self._sums / self._complete) < SAME_MEAN).all()
         )

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from gdaserve.catalog.fields import Name, Priors, Schema, Share, complaints
+from gdaserve.catalog.fields import Encoding, Name, Priors, Schema, Share, complaints
 from gdaserve.errors import ModelError
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.tables.wanted import Column
@@ -34,6 +34,9 @@ class Spec(Schema):
     positive: Name | None = None
     priors: Priors = "estimated"
     test: Path | None = None
+    public_test: bool = False
+    allow_atypical: bool = False
+    encoding: Encoding | None = None
     blend: Share | None = None
     shrinkage: Share | None = None
     aliases: Aliases = Field(default_factory=Aliases)
@@ -44,12 +47,15 @@ class Spec(Schema):
             raise ValueError("'blend' and 'shrinkage' apply to the kind 'rda' only")
         if self.features and self.exclude:
             raise ValueError("give 'features' or 'exclude', not both")
+        if self.test is None and (self.public_test or self.allow_atypical):
+            raise ValueError("'public_test' and 'allow_atypical' apply to a 'test' file only")
         return self
 
-    def version(self, data_digest: str, test_digest: str | None) -> str:
+    def digest(self, data_digest: str, test_digest: str | None) -> str:
         """A digest of the settings and of the files' contents. Where the files lie plays no part.
 
-        Settings at their defaults are left out, so that a release with a new setting changes no version.
+        Settings at their defaults are left out, so that a release with a new setting still knows a
+        fitted file for this spec's own.
         """
         settings = self.model_dump(mode="json", exclude={"data", "test"}, exclude_defaults=True)
         text = json.dumps([settings, data_digest, test_digest], sort_keys=True)

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from gdaserve.catalog.fields import complaints
 from gdaserve.catalog.format import FORMAT, ModelFile, from_model, to_model
+from gdaserve.catalog.migrations import migrate
 from gdaserve.catalog.model import Model
 from gdaserve.errors import ModelError
 from gdaserve.limits import Limits
@@ -50,7 +51,7 @@ def load_model(path: Path, limits: Limits, name: str | None = None) -> Model:
     try:
         if content.pop("checksum", None) != checksum(content):
             raise ValueError("its checksum does not match, so it was edited or damaged")
-        model = to_model(name or path.stem, ModelFile.model_validate(content))
+        model = to_model(name or path.stem, ModelFile.model_validate(migrate(content, found)))
     except ValidationError as error:
         raise ModelError(f"It is not whole: {complaints(error, ModelFile, 'entry')}. Fit it again.") from None
     except (ValueError, RecursionError) as error:

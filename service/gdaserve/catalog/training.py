@@ -14,18 +14,18 @@ from gdaserve.arrays import Floats, Ints
 from gdaserve.catalog.classes import ClassNames
 from gdaserve.catalog.labelled import Request, Scorer, read_labelled
 from gdaserve.catalog.model import Classifier, Model, TestScores, Validation
+from gdaserve.catalog.privacy import blurred, summaries_of
 from gdaserve.catalog.rows import Resources, Rows
 from gdaserve.catalog.spec import Spec
 from gdaserve.errors import FitError, InputError, in_file
 from gdaserve.gaussian import fitting
 from gdaserve.gaussian.decisions import Rule, decide, log_odds
 from gdaserve.metrics.assessment import assess
-from gdaserve.metrics.ranking import rank
 from gdaserve.metrics.results import CONFIDENCE
-from gdaserve.metrics.summary import Summary, summarise
 from gdaserve.phrases import count
 
 MOST_TEST_SCORES = 200_000  # past this a fitted file keeps summaries, to stay small
+REVISION = 2  # raise it when the same spec and data would give a model that answers differently
 EXAMPLE_ROWS = 10_000
 
 
@@ -34,8 +34,8 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def version_of(spec: Spec) -> str:
-    return spec.version(file_digest(spec.data), file_digest(spec.test) if spec.test else None)
+def source_of(spec: Spec) -> str:
+    return spec.digest(file_digest(spec.data), file_digest(spec.test) if spec.test else None)
 
 
 def train(name: str, spec: Spec, resources: Resources, progress: fitting.Progress = lambda _: None) -> Model:
@@ -45,7 +45,7 @@ def train(name: str, spec: Spec, resources: Resources, progress: fitting.Progres
         if path.exists() and not path.is_file():
             raise FitError(f"{path} is not a plain file. Name a file, not a folder or a pipe.")
     with ThreadPoolExecutor(1) as beside, _reading(spec.data) as file:
-        version = beside.submit(version_of, spec)
+        coming = beside.submit(source_of, spec)
         table = read_training(
             file,
             target=spec.aliases.column(spec.target),
@@ -56,7 +56,7 @@ def train(name: str, spec: Spec, resources: Resources, progress: fitting.Progres
             threads=resources.threads,
             progress=progress,
         )
-    model_version = version.result()  # an absent test file is reported before the long part
+    source = coming.result()  # an absent test file is reported before the long part
     counts = np.bincount(table.y, minlength=len(table.classes))
     class_names = ClassNames(table.classes, spec.aliases.labels)
     positive = _usual_positive(table.classes)
@@ -86,7 +86,7 @@ def train(name: str, spec: Spec, resources: Resources, progress: fitting.Progres
         aliases=spec.aliases,
     )
     if spec.test:
-        validation = _test(classifier, table.x, spec.test, resources)
+        validation = _test(classifier, table.x, spec.test, spec, resources)
     else:
         held = fitting.held_out(spec.kind, table.x, table.y, fit, **settings)
         actual = table.y if held.rows is None else table.y[held.rows]
@@ -98,7 +98,8 @@ def train(name: str, spec: Spec, resources: Resources, progress: fitting.Progres
         )
     return Model(
         **{field.name: getattr(classifier, field.name) for field in fields(classifier)},
-        version=model_version,
+        version=hashlib.sha256(f"{source} {REVISION}".encode()).hexdigest()[:16],
+        source=source,
         file=spec.data.name,
         left_out=table.left_out,
         notes=table.notes,
@@ -125,11 +126,14 @@ def _reading(path: Path) -> Iterator[BinaryIO]:
         raise
 
 
-def _test(classifier: Classifier, x: Floats, path: Path, resources: Resources) -> Validation:
+def _test(classifier: Classifier, x: Floats, path: Path, spec: Spec, resources: Resources) -> Validation:
     request = Request(
         target=classifier.aliases.column(classifier.target),
         guide=classifier,
         scorers=[Scorer(classifier, classifier.priors)],
+        allow_atypical=spec.allow_atypical,
+        is_private=not spec.public_test,
+        encoding=spec.encoding,
     )
     with _reading(path) as file:
         tested = read_labelled(file, request, resources)
@@ -143,7 +147,7 @@ def _test(classifier: Classifier, x: Floats, path: Path, resources: Resources) -
             f"{shared:,} of the {count(len(odds), 'test row')} have the values of a training row. "
             "If they are the same cases, these figures flatter the model."
         )
-    keep = odds.size <= MOST_TEST_SCORES and not shared
+    keep = spec.public_test and odds.size <= MOST_TEST_SCORES and not shared
     scores = TestScores(file_digest(path), tested.actual, odds) if keep else None
     return _validate(classifier, "test file", tested.actual, odds, tested.rows, notes, scores)
 
@@ -158,22 +162,13 @@ def _validate(
     scores: TestScores | None = None,
 ) -> Validation:
     positive = classifier.positive
-
-    def summary(index: int) -> Summary | None:
-        ranking = rank(odds[:, index], actual == index)
-        return summarise(ranking) if all(ranking.totals()) else None
-
     with ThreadPoolExecutor(1) as beside:
-        coming = beside.map(summary, range(0 if scores else len(classifier.classes)))
+        coming = beside.submit(lambda: scores or summaries_of(actual, odds))
         predicted = decide(odds, Rule(positive))
         assessment = assess(
             classifier.classes, actual, predicted, positive=positive, confidence=CONFIDENCE, log_odds=odds
         )
-        summaries = list(coming)
-    if not scores and "calibration" in assessment:
-        for each in assessment["calibration"]["bins"]:  # the exact mean of a bin of one is that row's score
-            each["predicted"] = round(each["predicted"], 2)
-    return Validation(method, rows, notes, assessment, scores or summaries)
+    return Validation(method, rows, notes, assessment if scores else blurred(assessment), coming.result())
 
 
 def _example(classifier: Classifier, x: Floats, y: Ints) -> Floats:

@@ -37,6 +37,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
     option("--positive", metavar="CLASS", help="the class of interest (default: the later of two)")
     option("--priors", help="estimated (default), equal, or by class, as in a:0.9,b:0.1")
     option("--test", metavar="FILE", type=Path, help="validate on this file, and not by cross-validation")
+    option("--public-test", action="store_const", const=True, help="keep and show the test rows' scores")
+    option(
+        "--allow-atypical", action="store_const", const=True, help="though the test file is unlike the data"
+    )
+    option("--encoding", metavar="NAME", help="the data's code page, such as cp1252, if it is not Unicode")
     option("--blend", metavar="0..1", help="for rda: the weight of the pooled covariance (default: tuned)")
     option("--shrinkage", metavar="0..1", help="for rda: how far correlations shrink (default: tuned)")
 

@@ -64,3 +64,24 @@ def _explain(densities: Densities, x: Floats, priors: Floats, target: Ints) -> t
         for sign, offset, factor in zip(signs.T, offsets, form.factors, strict=True):
             slopes += sign[:, None] * solve_observed(factor, pattern, offset - steps / 2)
     return steps * slopes + 0.0, baseline  # adding 0.0 turns −0.0 into 0.0
+
+
+@np.errstate(all="ignore")
+def surprises(densities: Densities, x: Floats, nearest: Ints) -> Floats:
+    """(n, p): how much of each row's squared distance to the class `nearest` is owed to each feature."""
+    values = x if densities.transform is None else densities.transform.apply(x)[0]
+    missing = np.isnan(x)
+    deviations = np.where(missing, 0, values - densities.means[nearest])
+    form = densities.form
+    if isinstance(form, Diagonal):
+        return (deviations / form.scales[nearest]) ** 2
+    result = np.empty(x.shape)
+    for k in np.unique(nearest).tolist():
+        factor, rows = form.factor if isinstance(form, Pooled) else form.factors[k], nearest == k
+        # The distance falls by this much without the feature.
+        result[rows] = product(deviations[rows] / factor.scales, factor.precision) ** 2
+        result[rows] /= np.diagonal(factor.precision)
+        if (rows := rows & missing.any(axis=1)).any():  # there, the feature's term of the quadratic form
+            gaps = Gaps(missing[rows], (factor,), 1)
+            result[rows] = deviations[rows] * solve_observed(factor, gaps, deviations[rows])
+    return result

@@ -13,6 +13,7 @@ from gdaserve.gaussian.folds import Sample, deal, draw
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.gaussian.leave_one_out import FARTHEST, leave_one_out
 from gdaserve.gaussian.moments import Moments, measure
+from gdaserve.gaussian.ranges import Ranges
 from gdaserve.gaussian.refusals import Checks, must_pool
 from gdaserve.gaussian.transform import PowerTransform, fit_transform, with_powers
 from gdaserve.gaussian.tuning import BLENDS, MOST_WORK, Search, tune, work
@@ -51,6 +52,7 @@ class Fit:
     tuning: Tuning | None
     centres: Floats
     spreads: Floats
+    ranges: Ranges
     trial: HeldOut | None = None
     sample: Sample | None = None
 
@@ -85,8 +87,10 @@ def fit(
     centres, spreads = moments.overall()
     if blend == 0 or (tuning is not None and tuning.blend == 0):
         checks.spread(moments)
+    drawn = draw(x, y, moments, max(SAMPLE_ROWS // 4, min(SAMPLE_ROWS, SAMPLE_NUMBERS // len(features))))
+    ranges = Ranges.measure(x[drawn.rows], y[drawn.rows], centres, spreads)
     if kind not in ("lda", "qda"):
-        sample = draw(x, y, moments, max(SAMPLE_ROWS // 4, min(SAMPLE_ROWS, SAMPLE_NUMBERS // len(features))))
+        sample = drawn
     if tuning is None and sample is not None:
         checks.size(
             counts, Tuning(1 if blend is None else blend, 1 if shrinkage is None else shrinkage, False)
@@ -115,7 +119,7 @@ def fit(
         )
         cutoff = choose_cutoff(distances, len(features))
         trial = HeldOut(logs, rows, distances > cutoff, method)
-    return Fit(densities, cutoff, None if kind in PLAIN else tuning, centres, spreads, trial, sample)
+    return Fit(densities, cutoff, None if kind in PLAIN else tuning, centres, spreads, ranges, trial, sample)
 
 
 def held_out(

@@ -68,6 +68,13 @@ class PowerTransform:
             log_slopes.put(cells, np.where(np.isnan(excess), 0, beyond))
         return values, np.add.reduce(log_slopes, axis=1)
 
+    def invert(self, values: Floats) -> Floats:
+        """By bisection, as the transform rises throughout."""
+        found = np.broadcast_to(self.centres, values.shape)
+        for halvings in range(-12, 30):
+            found = found + np.sign(values - self.apply(found)[0]) * self.spreads / 2.0**halvings
+        return found
+
 
 def standardise(x: Floats) -> tuple[Floats, Floats, Floats]:
     """The standardised rows, with their centres and spreads. A constant feature keeps its unit."""

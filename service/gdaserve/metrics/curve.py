@@ -49,7 +49,7 @@ def curve(
     shown = thin(tp, fp, chosen, max_points)
     if isinstance(source, Summary):
         _require_kept(specificity_range)
-        area = with_interval(source.auc, source.variance, confidence)
+        area = with_interval(source.auc, source.variance, (positives, negatives), confidence)
         partial, precision = source.partial_auc, source.average_precision
         if min_sensitivity is not None or min_specificity is not None:
             rule += "; chosen from the rounded cuts that the model keeps"

@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.metrics.intervals import normal_limits, undefined
+from gdaserve.metrics.intervals import exact_limits, normal_limits, undefined
 from gdaserve.metrics.ranking import Ranking, blocks, rank, require_both_classes
 from gdaserve.metrics.results import Comparison, Metric
 
@@ -24,14 +24,26 @@ def auc(ranking: Ranking, confidence: float) -> Metric:
     """The AUC with DeLong's interval."""
     if not all(ranking.totals()):
         return undefined(NEEDS_BOTH)
-    return with_interval(*area_and_variance(ranking), confidence)
+    return with_interval(*area_and_variance(ranking), ranking.totals(), confidence)
 
 
-def with_interval(area: float, variance: float | None, confidence: float) -> Metric:
+def with_interval(area: float, variance: float | None, totals: tuple[int, int], confidence: float) -> Metric:
     if variance is None:
         return {"value": area, "reason": TOO_FEW}
-    lower, upper = normal_limits(area, math.sqrt(variance), confidence, 0.0, 1.0)
+    lower, upper = _limits(area, math.sqrt(variance), min(totals), confidence, 0.0)
     return {"value": area, "lower": lower, "upper": upper}
+
+
+def _limits(value: float, error: float, pairs: int, confidence: float, least: float) -> tuple[float, float]:
+    """DeLong's limits, unless every pair of rows came out alike, which leaves them no width.
+
+    `pairs` of those pairs share no row and so are independent. Clopper and Pearson's bound on them gives the
+    share of all pairs that could come out otherwise, whatever the scores' distributions.
+    """
+    if error:
+        return normal_limits(value, error, confidence, least, 1.0)
+    others = 1 - exact_limits(pairs, pairs, confidence)[0]
+    return value - others * (value - least), value + others * (1 - value)
 
 
 def area_and_variance(ranking: Ranking) -> tuple[float, float | None]:
@@ -104,10 +116,10 @@ def _paired_test(a: str, b: str, of_positives: Ints, of_negatives: Ints, confide
         of_positives.var(ddof=1) / (positives * (2 * negatives) ** 2)
         + of_negatives.var(ddof=1) / (negatives * (2 * positives) ** 2)
     )
+    result["lower"], result["upper"] = _limits(difference, error, min(positives, negatives), confidence, -1.0)
     if difference and not error:
         result["reason"] = "The difference is the same for every row, so DeLong's variance of it is 0."
         return result
     z = difference / error if difference else 0.0
-    result["lower"], result["upper"] = normal_limits(difference, error, confidence, -1.0, 1.0)
     result["z"], result["p_value"] = z, math.erfc(abs(z) / math.sqrt(2))
     return result

@@ -11,9 +11,10 @@ from gdaserve.catalog.folder import Catalog
 from gdaserve.catalog.labelled import Labelled, Labels, Request, read_labelled
 from gdaserve.catalog.model import Model
 from gdaserve.catalog.rows import Resources
-from gdaserve.errors import ColumnsError, InputError, LabelsError
+from gdaserve.errors import ColumnsError, InputError, LabelsError, Remedy
 from gdaserve.operations.options import LabelOptions
-from gdaserve.phrases import names, quote
+from gdaserve.operations.slips import is_slip
+from gdaserve.phrases import names, quote, shorten
 from gdaserve.tables.labels import LabelMatcher, class_name, class_order, label_key
 from gdaserve.tables.names import MOST_FACTS
 from gdaserve.tables.wanted import Column, Source
@@ -56,6 +57,7 @@ def read_columns(
         predicted=Column(predicted) if predicted else None,
         renames=options.columns or {},
         labels=options.labels or {},
+        encoding=options.encoding,
     )
     try:
         file = read_labelled(source, request, resources)
@@ -63,9 +65,9 @@ def read_columns(
         if options.target or list(error.facts.get("missing", ())) != [target]:
             raise
         choices = names(error.facts.get("columns", ()), 40)
-        raise ColumnsError(
-            f"Name the label column with the option 'target': {choices}.", **error.facts
-        ) from None
+        error.cause = f"The file has the columns {choices}."
+        error.remedies = [Remedy("name the label column with {}", "target")]
+        raise
 
     classes, matcher = _classes(file.labels, options, guide)
     if len(classes) > resources.limits.max_classes:
@@ -87,6 +89,8 @@ def read_columns(
                 classes=guide.classes,
             )
         file.notes.append(f"{quote(classes[positive])} is set against the rest: {names(others, 10)}.")
+    if positive is not None and len(classes) > 2 and not (guide and classes == guide.classes):
+        _check_spelling(classes, positive, options, guide)
     labels = [column.classify(matcher, classes) for column in file.labels]
     if predicted:
         _check_alike(classes, labels, options, file.labels)
@@ -102,25 +106,65 @@ def _classes(
     found = [
         [mapped.get(label_key(label), label) for label in column.vocabulary.labels] for column in columns
     ]
-    if guide:
-        known = LabelMatcher(guide.classes, guide.aliases.labels, {})
-        named = [*found[0], *mapping.values(), *filter(None, [options.positive])]
-        if all(known.find(label) is not None for label in named):
-            return guide.classes, LabelMatcher(guide.classes, guide.aliases.labels, mapping)
-    spellings: dict[str, list[str]] = {}
-    for label in [*(label for column in found for label in column), *mapping.values()]:
-        spellings.setdefault(label_key(label), []).append(label)
-    classes = class_order([class_name(alike) for alike in spellings.values()])
-    return classes, LabelMatcher(classes, {}, mapping)
+    labels = [*(label for column in found for label in column), *mapping.values()]
+    known = LabelMatcher(guide.classes if guide else (), guide.aliases.labels if guide else {}, {})
+    named = [*found[0], *mapping.values(), *filter(None, [options.positive])]
+    if guide and all(known.find(label) is not None for label in named):
+        return guide.classes, LabelMatcher(guide.classes, guide.aliases.labels, mapping)
+    spellings: dict[str | int, list[str]] = {}
+    for label in labels:
+        spellings.setdefault(label_key(label) if (at := known.find(label)) is None else at, []).append(label)
+    aliases = {
+        class_name(alike): _spellings_of(alike[0], guide) if isinstance(key, int) else []
+        for key, alike in spellings.items()
+    }
+    classes = class_order(aliases)
+    return classes, LabelMatcher(classes, aliases, mapping)
+
+
+def _spellings_of(label: str, guide: Model | None) -> list[str]:
+    """The label, with the name and the aliases of the default model's class that it stands for."""
+    known = guide and LabelMatcher(guide.classes, guide.aliases.labels, {})
+    if not guide or not known or (at := known.find(label)) is None:
+        return [label]
+    aliases = [
+        each for name, others in guide.aliases.labels.items() if known.find(name) == at for each in others
+    ]
+    return [label, guide.classes[at], *aliases]
 
 
 def _positive(classes: Sequence[str], options: LabelOptions, guide: Model | None) -> int | None:
+    aliases = {name: _spellings_of(name, guide) for name in classes}
     if options.positive is not None:
-        aliases = guide.aliases.labels if guide and classes == guide.classes else {}
         return ClassNames(classes, aliases).index(options.positive, "positive")
     if guide is None or guide.positive is None:
         return None
-    return LabelMatcher(classes, {}, {}).find(guide.classes[guide.positive])
+    return LabelMatcher(classes, aliases, {}).find(guide.classes[guide.positive])
+
+
+def _check_spelling(
+    classes: Sequence[str], positive: int, options: LabelOptions, guide: Model | None
+) -> None:
+    """A slip in writing the positive label would count as negative."""
+    declared = {label_key(name) for name in (options.labels or {}).values()}
+    spellings = _spellings_of(classes[positive], guide)
+    slips = [
+        name
+        for at, name in enumerate(classes)
+        if at != positive
+        and label_key(name) not in declared
+        and len(_spellings_of(name, guide)) == 1
+        and any(is_slip(name, spelling) for spelling in spellings)
+    ]
+    if slips:
+        slip, meant = shorten(slips[0]), shorten(classes[positive])
+        raise LabelsError(
+            f"The file has {names(slips)}, which is nearly the positive label {quote(meant)}.",
+            Remedy("correct it with {}", "labels", f"{slip}:{meant}"),
+            Remedy("say that it is a class of its own with {}", "labels", f"{slip}:{slip}"),
+            labels=classes[:MOST_FACTS],
+            classes=[name for name in classes if name not in slips][:MOST_FACTS],
+        )
 
 
 def _check_alike(

@@ -55,6 +55,7 @@ def _judge_model(
         renames=options.columns or {},
         labels=options.labels or {},
         allow_atypical=bool(options.allow_atypical),
+        encoding=options.encoding,
     )
     file = read_labelled(source, request, resources)
     log_odds = file.log_odds[0]
@@ -101,10 +102,11 @@ def _judge_column(
     elif options.threshold is None:
         raise InputError("With 'score', give a 'threshold' too. /roc recommends one.")
     scores = [options.score] if options.score else []
+    options.directions(scores)
     judged = read_columns(catalog, source, options, resources, scores=scores, predicted=options.predicted)
     classes, positive, notes = list(judged.classes), judged.positive, judged.file.notes
     basis = _basis(options, judged.target)
-    direction = options.direction or "higher"
+    direction = options.direction_of(options.score or "")
     rankings = {}
     if positive is None and options.prevalence is not None:
         raise InputError(f"A prevalence needs the option 'positive': one of {names(classes, 20)}.")

@@ -1,11 +1,22 @@
 """The options of each operation. An option means the same wherever in a request it is given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationError
 
-from gdaserve.catalog.fields import FromText, Name, NotFlag, Positive, Priors, Schema, Share, complaints
+from gdaserve.catalog.fields import (
+    Encoding,
+    FromText,
+    Name,
+    NotFlag,
+    Positive,
+    Priors,
+    Schema,
+    Share,
+    complaints,
+    word_or_mapping,
+)
 from gdaserve.errors import InputError
 from gdaserve.metrics.results import CONFIDENCE, Scale
 from gdaserve.phrases import names, quote
@@ -81,7 +92,9 @@ class FileOptions(ClassOptions):
     columns: Renames | None = None
     """The file's columns to the model's features, such as `V1:radius_mean`."""
     allow_atypical: bool | None = None
-    """Go on although most rows fit no class."""
+    """Go on although a column is off the training scale, or most rows fit no class."""
+    encoding: Encoding | None = None
+    """The code page of a text file that is not Unicode, such as `cp1252`."""
 
 
 class LabelOptions(FileOptions):
@@ -89,8 +102,22 @@ class LabelOptions(FileOptions):
     """The label column. Without it, the model's own."""
     labels: Renames | None = None
     """The file's labels to the model's classes, such as `0:M,1:B`."""
-    direction: Direction | None = None
-    """Which end of a `score` means positive. Without it, `higher`."""
+    direction: Annotated[dict[str, Direction] | Direction, word_or_mapping("higher", "lower")] | None = None
+    """Which end of a `score` is positive: `higher` (default), `lower`, or by column: `a:lower,b:higher`."""
+
+    def directions(self, scores: Sequence[str]) -> dict[str, Direction]:
+        """Those that were given for a score in particular."""
+        if not isinstance(self.direction, dict):
+            return {scores[0]: self.direction} if self.direction and len(scores) == 1 else {}
+        if unknown := [name for name in self.direction if name not in scores]:
+            raise InputError(
+                f"The option 'direction' names {names(unknown)}, but the scores are {names(scores)}.",
+                "spell them alike",
+            )
+        return self.direction
+
+    def direction_of(self, score: str) -> Direction:
+        return (self.direction.get(score) if isinstance(self.direction, dict) else self.direction) or "higher"
 
 
 class IntervalOptions(ClassOptions):

@@ -32,7 +32,7 @@ def plane(model: Model, options: PlaneOptions) -> Plane:
     marginal = Densities(whole.means[:, pair], whole.covariances[:, pair][:, :, pair], transform)
 
     def in_units(points: Floats) -> Floats:
-        return _invert(transform, points) if transform else points
+        return transform.invert(points) if transform else points
 
     angles = np.linspace(0, 2 * np.pi, 97)
     circle = RADIUS * np.column_stack([np.cos(angles), np.sin(angles)])
@@ -57,14 +57,6 @@ def plane(model: Model, options: PlaneOptions) -> Plane:
         Axis(feature=model.features[pair[at]], start=float(start[at]), end=float(end[at])) for at in (0, 1)
     )
     return {"model": identify(model), "x": x, "y": y, "classes": classes}
-
-
-def _invert(transform: PowerTransform, points: Floats) -> Floats:
-    """By bisection, as the transform rises throughout."""
-    found = np.broadcast_to(transform.centres, points.shape)
-    for halvings in range(-12, 30):
-        found = found + np.sign(points - transform.apply(found)[0]) * transform.spreads / 2.0**halvings
-    return found
 
 
 def _feature(model: Model, name: str | None, option: str) -> int:

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from gdaserve.arrays import Floats
-from gdaserve.catalog.model import OutOfRangeError
+from gdaserve.catalog.model import OutOfRangeError, Scored
 from gdaserve.catalog.rows import Resources, Rows, Skipped, check_answer_size
 from gdaserve.catalog.screening import Screening, naming_lines
 from gdaserve.errors import InputError, TooLargeError
@@ -60,11 +58,11 @@ def predict_file(predictor: Predictor, source: Source, options: FileOptions, res
 
     model = predictor.model
 
-    def score(block: Block) -> tuple[Block, Predictions, Screening]:
+    def score(block: Block) -> tuple[Block, Predictions, Scored]:
         with naming_lines(block):
             scored = model.score(block.numbers, predictor.priors)
             predictions = predictor.conclude(block.numbers, scored)
-        return block, predictions, Screening.of(block.numbers, scored, scored.scores.observed > 0)
+        return block, predictions, scored
 
     wanted = Wanted(
         numbers=model.columns,
@@ -73,22 +71,27 @@ def predict_file(predictor: Predictor, source: Source, options: FileOptions, res
         layout=model.layout,
         target=model.target,
         classes=model.classes,
+        encoding=options.encoding,
     )
     parts, rows, id_bytes = [], 0, 0
-    total, unmeasured = Screening.empty(len(model.features)), Skipped()
+    screening, unmeasured = Screening(model), Skipped()
     with open_table(source, wanted, resources.limits, resources.threads) as table:
-        for block, predictions, screening in table.map(score):
+        for block, predictions, scored in table.map(score):
             parts.append(Part(predictions, block.ids))
-            total += screening
-            if predictions.missing is not None:
-                unmeasured.add(block, np.all(predictions.missing, axis=1))
+            screening.add(block.numbers, scored, scored.scores.observed > 0)
+            unmeasured.add(block, scored.scores.observed == 0)
             rows += len(block.numbers)
             id_bytes += 0 if block.ids is None else block.ids.nbytes
             check_answer_size(rows, predictor.numbers_per_row + id_bytes // (8 * rows or 1), resources.limits)
         notes = [
             *table.notes,
-            *unmeasured.note("had no feature at all, so the posteriors there are only the priors"),
-            *total.check_typical(model, bool(options.allow_atypical)),
+            *unmeasured.note("had no feature at all, and so no prediction"),
+            *screening.check(bool(options.allow_atypical)),
         ]
-    account = Rows(used=rows, incomplete=rows - total.complete, skipped=0, atypical=total.atypical)
+    account = Rows(
+        used=rows - unmeasured.rows,
+        incomplete=sum(part.predictions.incomplete_rows() for part in parts) - unmeasured.rows,
+        skipped=unmeasured.rows,
+        atypical=sum(int(part.predictions.atypical.sum()) for part in parts),
+    )
     return Answer(predictor, parts, account, notes)

@@ -27,13 +27,18 @@ class Explanation(NamedTuple):
 
 
 class Predictions(NamedTuple):
-    """Column by column, for a block of rows. `missing` is None when every row is complete."""
+    """Column by column, for a block of rows.
+
+    A row with nothing measured has the class −1, and NaN for its numbers. `missing` and `at_fault` mark
+    features, and are None where no row has any.
+    """
 
     classes: Ints
     posteriors: Floats
     log_odds: Floats
     atypical: Flags
     missing: Flags | None
+    at_fault: Flags | None
     explanation: Explanation | None
 
     def take(self, rows: slice) -> "Predictions":
@@ -43,6 +48,7 @@ class Predictions(NamedTuple):
             self.log_odds[rows],
             self.atypical[rows],
             None if self.missing is None else self.missing[rows],
+            None if self.at_fault is None else self.at_fault[rows],
             self.explanation and Explanation(*(column[rows] for column in self.explanation)),
         )
 
@@ -133,15 +139,18 @@ class Predictor:
             log_odds = scored.log_odds[np.arange(len(x)), classes]
         else:
             log_odds = scored.log_odds[:, positive].copy()
-        complete = scored.scores.observed.sum() == x.size
-        return Predictions(
-            classes,
-            posteriors(scored.log_odds),
-            log_odds,
-            scored.atypical,
-            None if complete else np.isnan(x),
-            self._explain(x, scored, classes) if self.explain else None,
-        )
+        missing = at_fault = None
+        if np.count_nonzero(atypical := scored.atypical):
+            at_fault = np.zeros(x.shape, dtype=bool)
+            at_fault[atypical] = self.model.at_fault(x[atypical], scored.scores.squared_distances[atypical])
+        chances = posteriors(scored.log_odds)
+        explanation = self._explain(x, scored, classes) if self.explain else None
+        if scored.scores.observed.sum() < x.size:
+            missing, unmeasured = np.isnan(x), scored.scores.observed == 0
+            classes[unmeasured] = -1
+            for numbers in (chances, log_odds, *(explanation or ())):
+                numbers[unmeasured] = np.nan
+        return Predictions(classes, chances, log_odds, atypical, missing, at_fault, explanation)
 
     def _explain(self, x: Floats, scored: Scored, classes: Ints) -> Explanation:
         densities = self.model.fit.densities

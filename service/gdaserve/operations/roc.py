@@ -22,7 +22,7 @@ from gdaserve.operations.curves import backwards_note, trace
 from gdaserve.operations.options import CurveOptions, RocOptions
 from gdaserve.operations.predictor import needs_positive, positive_of, priors_of
 from gdaserve.operations.schemas import Roc
-from gdaserve.phrases import names, quote
+from gdaserve.phrases import names, quote, shorten
 from gdaserve.tables.wanted import Source
 
 
@@ -37,6 +37,7 @@ def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources
     columns = options.score or []
     if not columns:
         options.refuse("direction", when="without 'score'")
+    settled = options.directions(columns)
     models = _models(catalog, options) if options.model or not columns else []
     if twins := [model.name for model in models if model.name in columns]:
         raise InputError(
@@ -52,6 +53,7 @@ def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources
             renames=options.columns or {},
             labels=options.labels or {},
             allow_atypical=bool(options.allow_atypical),
+            encoding=options.encoding,
         )
         file = read_labelled(source, request, resources)
         name, is_positive = classes[positive], file.actual == positive
@@ -60,15 +62,31 @@ def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources
         judged = read_columns(catalog, source, options, resources, scores=columns)
         file, scores = judged.file, []
         name, is_positive = judged.classes[judged.positive or 0], judged.labels[0] == judged.positive
-    direction = options.direction or "higher"
-    scores += file.scores if direction == "higher" else [-score for score in file.scores]
-    entrants = [*map(_entrant, models), *(_Entrant(column, direction) for column in columns)]
+    entrants = [*map(_entrant, models), *(_Entrant(name, options.direction_of(name)) for name in columns)]
+    for column, score in zip(columns, file.scores, strict=True):
+        scores.append(score if options.direction_of(column) == "higher" else -score)
     _check_both(is_positive, name)
     curves = [
         _trace(entrant, rank(score, is_positive), options)
         for entrant, score in zip(entrants, scores, strict=True)
     ]
-    return _roc(name, file.rows, curves, _compare(curves, scores, is_positive, options), file.notes, options)
+    comparisons = _compare(curves, scores, is_positive, options)
+    for curve in curves[len(models) :]:
+        if curve["name"] not in settled and curve["auc"].get("upper", 1) < 0.5:
+            _withhold(comparisons, curve)
+    return _roc(name, file.rows, curves, comparisons, file.notes, options)
+
+
+def _withhold(comparisons: list[Comparison], backwards: Curve) -> None:
+    """A test against a score that is the wrong way round would only find that it is."""
+    name, other_way = backwards["name"], "higher" if backwards["direction"] == "lower" else "lower"
+    for comparison in comparisons:
+        if name in (comparison["a"], comparison["b"]):
+            comparison["lower"] = comparison["upper"] = comparison["z"] = comparison["p_value"] = None
+            comparison["reason"] = (
+                f"{quote(name)} ranks positive rows below the others, so it is not tested. "
+                f"Give it its own direction: {shorten(name)}:{other_way}."
+            )
 
 
 def roc_of_validation(catalog: Catalog, options: CurveOptions) -> Roc:

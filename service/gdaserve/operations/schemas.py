@@ -25,19 +25,21 @@ class ModelId(TypedDict):
 
 
 # `class` is a keyword, so it cannot be declared in a class body.
-_Classified = TypedDict("_Classified", {"class": str})
+_Classified = TypedDict("_Classified", {"class": str | None})
 
 
 class Prediction(_Classified):
     """`log_odds` is of the positive class against the rest, or of the predicted class if none is positive.
 
-    `missing` lists the features that were not measured. The keys after it come with `explain`.
+    `missing` lists the features that were not measured; a row with none at all has no class and no numbers.
+    The keys after it come with `explain`.
     """
 
     id: NotRequired[Id]
-    posteriors: dict[str, float]
-    log_odds: float
+    posteriors: dict[str, float] | None
+    log_odds: float | None
     atypical: bool
+    atypical_features: NotRequired[list[str]]
     missing: NotRequired[list[str]]
     log_densities: NotRequired[dict[str, float]]
     distances: NotRequired[dict[str, float]]

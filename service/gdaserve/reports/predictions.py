@@ -25,11 +25,14 @@ def _slots(keys: Sequence[str]) -> bytes:
     return b"{" + b",".join(orjson.dumps(key).replace(b"%", b"%%") + b":%b" for key in keys) + b"}"
 
 
-def _cells(labels: Any, predictions: Predictions) -> tuple[list[bytes], list[list[bytes]], list[bytes]]:
+def _cells(
+    labels: Any, predictions: Predictions, null: bytes
+) -> tuple[list[bytes], list[list[bytes]], list[bytes]]:
     """The classes, the number columns and the atypical flags, each as a list of text by row."""
     numbers = [predictions.posteriors, predictions.log_odds, *(predictions.explanation or ())]
     matrix = np.ascontiguousarray(np.column_stack(numbers))
-    cells = orjson.dumps(matrix.reshape(-1), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
+    text = orjson.dumps(matrix.reshape(-1), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+    cells = (text if predictions.missing is None else text.replace(b"null", null)).split(b",")
     width = matrix.shape[1]
     return (
         labels[predictions.classes].tolist(),
@@ -38,13 +41,14 @@ def _cells(labels: Any, predictions: Predictions) -> tuple[list[bytes], list[lis
     )
 
 
-def _missing(missing: Flags, features: Sequence[Any], write: Callable[[list[Any]], bytes]) -> list[bytes]:
-    absent: dict[int, list[Any]] = {}
-    rows, columns = np.nonzero(missing)
+def _listed(marked: Flags, features: Sequence[Any], write: Callable[[list[Any]], bytes]) -> list[bytes]:
+    """For each row, its marked features as `write` gives them, or nothing."""
+    by_row: dict[int, list[Any]] = {}
+    rows, columns = np.divmod(np.flatnonzero(marked), len(features))
     for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-        absent.setdefault(row, []).append(features[column])
-    cells = [b""] * len(missing)
-    for row, listed in absent.items():
+        by_row.setdefault(row, []).append(features[column])
+    cells = [b""] * len(marked)
+    for row, listed in by_row.items():
         cells[row] = write(listed)
     return cells
 
@@ -57,13 +61,15 @@ class JsonWriter:
     def __init__(self, predictor: Predictor) -> None:
         model = predictor.model
         self._features = model.features
-        self._labels = np.array([orjson.dumps(name) for name in model.classes], object)
+        self._labels = np.array([orjson.dumps(name) for name in (*model.classes, None)], object)
         self._split = len(model.classes) + 1
         self.head = {"model": identify(model), "positive": model.class_name(predictor.rule.positive)}
         self.opening = self.open(self.head)
         by_class = _slots(model.classes)
         self._start = b'"class":%b,"posteriors":' + by_class + b',"log_odds":%b,"atypical":%b'
         self._end = b"}"
+        nothing = dict.fromkeys(["class", "posteriors", "log_odds"])
+        self._unmeasured = nothing | {"atypical": False, "missing": model.features}
         if predictor.explain:
             lines = b",".join([b"%b"] * _discriminant_count(predictor))
             self._end = b"".join(
@@ -79,20 +85,26 @@ class JsonWriter:
         return orjson.dumps(head)[:-1] + b',"predictions":['
 
     def rows(self, predictions: Predictions, ids: Sequence[object] | None) -> list[bytes]:
-        labels, numbers, flags = _cells(self._labels, predictions)
+        labels, numbers, flags = _cells(self._labels, predictions, b"null")
         template, columns = self._start, [labels, *numbers[: self._split], flags]
         if ids is not None:
             template = b"%b" + template
             columns.insert(0, [b"" if id_ is None else b'"id":%b,' % orjson.dumps(id_) for id_ in ids])
-        if predictions.missing is not None:
-            template += b"%b"
-            columns.append(
-                _missing(
-                    predictions.missing, self._features, lambda listed: b',"missing":' + orjson.dumps(listed)
+        for key, marked in (
+            (b',"atypical_features":', predictions.at_fault),
+            (b',"missing":', predictions.missing),
+        ):
+            if marked is not None:
+                template += b"%b"
+                columns.append(
+                    [cell and key + cell for cell in _listed(marked, self._features, orjson.dumps)]
                 )
-            )
         fill = (b"{" + template + self._end).__mod__
-        return list(map(fill, zip(*columns, *numbers[self._split :], strict=True)))
+        rows = list(map(fill, zip(*columns, *numbers[self._split :], strict=True)))
+        for row in () if predictions.missing is None else np.flatnonzero(predictions.classes < 0).tolist():
+            named = {} if ids is None or ids[row] is None else {"id": ids[row]}
+            rows[row] = orjson.dumps(named | self._unmeasured)
+        return rows
 
     def whole(self, rows: Sequence[bytes]) -> bytes:
         return b"%b%b]}" % (self.opening, b",".join(rows))
@@ -119,21 +131,21 @@ def render_csv(answer: Answer) -> Iterator[bytes]:
     has_ids = any(part.ids is not None for part in answer.parts)
     split = len(model.classes) + 1
     header = ["id"] * has_ids + ["class", *(f"posterior_{name}" for name in model.classes)]
-    header += ["log_odds", "atypical", "missing"]
+    header += ["log_odds", "atypical", "missing", "atypical_features"]
     if predictor.explain:
         header += [f"{what}_{name}" for what in ("log_density", "distance") for name in model.classes]
         header += [*(f"contribution_{feature}" for feature in model.features), "baseline"]
         header += [f"LD{number + 1}" for number in range(_discriminant_count(predictor))]
     yield b",".join(map(text_cell, header)) + b"\r\n"
-    class_cells = np.array([text_cell(name) for name in model.classes], object)
+    class_cells = np.array([text_cell(name) for name in (*model.classes, "")], object)
     for predictions, ids in _chunks(answer):
-        labels, numbers, flags = _cells(class_cells, predictions)
-        missing = blank = [b""] * len(labels)
-        if predictions.missing is not None:
-            missing = _missing(
-                predictions.missing, model.features, lambda listed: text_cell("|".join(listed))
-            )
-        columns = [labels, *numbers[:split], flags, missing, *numbers[split:]]
+        labels, numbers, flags = _cells(class_cells, predictions, b"")
+        blank = [b""] * len(labels)
+        lists = [
+            blank if marked is None else _listed(marked, model.features, lambda row: text_cell("|".join(row)))
+            for marked in (predictions.missing, predictions.at_fault)
+        ]
+        columns = [labels, *numbers[:split], flags, *lists, *numbers[split:]]
         if has_ids:
             columns.insert(
                 0, blank if ids is None else [b"" if id_ is None else text_cell(str(id_)) for id_ in ids]

@@ -48,7 +48,7 @@ def _known_plan(catalog: Catalog, query: bytes, options: bytes) -> Plan:
 
 def _plan(catalog: Catalog, query: bytes, pairs: Iterable[tuple[str, Any]]) -> Plan:
     options = PredictOptions.gather([*query_pairs(query), *pairs])
-    options.refuse("columns", "allow_atypical", when="without a file")
+    options.refuse("columns", "allow_atypical", "encoding", when="without a file")
     predictor = _predictor(catalog, options)
     return Plan(predictor, InstanceReader(predictor.model.features), options.format)
 

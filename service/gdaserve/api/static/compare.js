@@ -2,7 +2,7 @@
 
 import { checkVersion } from "./api.js";
 import { show } from "./chart.js";
-import { byId, el, fill, notes, onSubmit, table } from "./dom.js";
+import { byId, el, fill, notes, onSubmit, options as optionsOf, table } from "./dom.js";
 import { Latest } from "./latest.js";
 import { columnOptions, labelOptions, offerMapping } from "./mapping.js";
 import { count, decimal, pValue } from "./numbers.js";
@@ -33,8 +33,14 @@ function choice(name, checked) {
 
 const columnBox = (name) => boxes("compare-columns").find((box) => box.value === name);
 
+const directionOf = (name) => columnBox(name).closest("span").querySelector("select");
+
 function tickColumn(name) {
-  if (!columnBox(name)) byId("compare-columns").append(choice(name, true));
+  if (!columnBox(name)) {
+    const label = { "aria-label": `Positive end of ${name}`, onchange: compare };
+    const direction = el("select", label, optionsOf(["higher", "lower"]));
+    byId("compare-columns").append(el("span", { class: "choice" }, choice(name, true), direction));
+  }
   columnBox(name).checked = true;
 }
 
@@ -52,12 +58,12 @@ export function offerModels(next, all) {
 export function compareOn(nextFile, next) {
   if (nextFile !== file) fill(byId("compare-columns"));
   if (next?.score !== judged?.score) {
-    columnBox(judged?.score)?.parentElement.remove();
+    columnBox(judged?.score)?.closest("span").remove();
     for (const box of boxes("compare-models")) box.checked = !next?.score && box.value === card.name;
   }
   if (next?.score) {
     tickColumn(next.score);
-    byId("compare-direction").value = next.direction;
+    directionOf(next.score).value = next.direction;
   }
   [file, judged] = [nextFile, next];
   compare();
@@ -73,11 +79,12 @@ function compare() {
   if (!isWanted) return;
 
   const features = models.filter(({ name }) => model.includes(name)).flatMap((one) => one.features);
+  const lower = score.filter((name) => directionOf(name).value === "lower");
   const options = {
     model,
     score,
     positive: judged?.positive,
-    direction: score.length ? byId("compare-direction").value : null,
+    direction: lower.length ? JSON.stringify(Object.fromEntries(lower.map((name) => [name, "lower"]))) : null,
     ...columnOptions([...features, ...score], { forModel: model.length > 0 }),
     ...labelOptions(),
   };
@@ -115,7 +122,6 @@ function tables(roc) {
   ];
 }
 
-byId("compare-direction").addEventListener("change", compare);
 onSubmit(byId("compare-form"), () => {
   const name = byId("compare-column").value.trim();
   if (!name) return;

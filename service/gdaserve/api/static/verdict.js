@@ -2,7 +2,7 @@
 
 import { classColour } from "./colours.js";
 import { el } from "./dom.js";
-import { count, figure, percent, series, signedAmong } from "./numbers.js";
+import { count, percent, series, signedAmong } from "./numbers.js";
 
 const MOST_CLASSES = 8;
 const MOST_FEATURES = 10;
@@ -33,19 +33,19 @@ function largest(pairs, most, noun, plural) {
   return [...sorted, [el("i", {}, count(rest.length, `other ${noun}`, `other ${plural}`)), sum]];
 }
 
-function warning(card, { distances }) {
-  const nearest = Math.min(...Object.values(distances));
+function warning({ atypical_features: features }) {
   return el(
     "p",
     { class: "alert caution" },
     el("strong", {}, "This case is atypical. "),
-    `It is unlike every class in the training data (Mahalanobis distance ${figure(nearest, 3)} from the nearest), `,
-    "so do not trust these figures. Check the values and their units.",
+    "It is unlike every class in the training data, so do not trust these figures. ",
+    `Check the value and the unit of ${series(features, 5)}.`,
   );
 }
 
 export function verdict(card, prediction) {
   const { posteriors, missing = [] } = prediction;
+  if (posteriors === null) return [el("p", { class: "hint" }, "Nothing was measured, so there is no answer.")];
   const shares = largest(
     card.classes.map((name) => [name, posteriors[name]]),
     MOST_CLASSES,
@@ -53,14 +53,11 @@ export function verdict(card, prediction) {
     "classes",
   );
   const colour = (name) => (typeof name === "string" ? classColour(card, name) : "var(--edge)");
-  const gaps =
-    missing.length === card.features.length
-      ? "Nothing was measured, so these are only the priors."
-      : `Not measured: ${series(missing, 5)}. The answer rests on the others.`;
+  const gaps = `Not measured: ${series(missing, 5)}. The answer rests on the others.`;
   return [
     el("h3", {}, "Predicted class"),
     el("p", { class: "verdict" }, prediction.class),
-    prediction.atypical && warning(card, prediction),
+    prediction.atypical && warning(prediction),
     el(
       "table",
       { class: "bars", "aria-label": "Posteriors" },
@@ -75,6 +72,7 @@ export function verdict(card, prediction) {
 }
 
 export function reasons(card, prediction) {
+  if (prediction.class === null) return [];
   const towards = card.positive ?? prediction.class;
   const other = card.classes.length === 2 ? card.classes.find((name) => name !== towards) : null;
   const missing = new Set(prediction.missing);

@@ -1,14 +1,15 @@
 """Predictions as output tensors."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, compress
 
 import numpy as np
 import orjson
 
 from gdaserve.api.replies import JSON, Reply
 from gdaserve.api.v2.schemas import HEADER_LENGTH, InferResponse, OutputName, OutputTensor
+from gdaserve.catalog.model import Model
 from gdaserve.operations.predict import Answer
 from gdaserve.operations.predictor import Predictions
 
@@ -24,7 +25,8 @@ def shape_of(name: OutputName, rows: int, classes: Sequence[str]) -> list[int]:
     return [rows, len(classes)] if name == "posteriors" else [rows]
 
 
-def tensor_reply(answer: Answer, id_: str, as_binary: Mapping[OutputName, bool]) -> Reply:
+def tensor_reply(answer: Answer, id_: str, as_binary: Mapping[OutputName, bool], as_table: bool) -> Reply:
+    """MLServer's pandas codec makes a column of each tensor, so `as_table` splits posteriors by class."""
     model = answer.predictor.model
     parts = [part.predictions for part in answer.parts]
     rows = sum([len(part.classes) for part in parts])
@@ -38,42 +40,66 @@ def tensor_reply(answer: Answer, id_: str, as_binary: Mapping[OutputName, bool])
         },
         "outputs": [],
     }
-    blobs = {
-        name: [_bytes(name, part, model.classes) for part in parts] for name in as_binary if as_binary[name]
-    }
+    outputs: list[tuple[OutputTensor, Iterable[bytes]]] = []
+    blobs = []
+    for name, binary in as_binary.items():
+        columns = {str(name): [_values(name, part, model) for part in parts]}
+        if as_table and name == "posteriors":
+            columns = {
+                f"posterior_{label}": [part.posteriors[:, at] for part in parts]
+                for at, label in enumerate(model.classes)
+            }
+        for title, pieces in columns.items():
+            shape = [rows, 1] if as_table else shape_of(name, rows, model.classes)
+            tensor = OutputTensor(name=title, datatype=OUTPUT_TYPES.get(name, "BYTES"), shape=shape)
+            if binary:
+                blobs += (packed := list(map(_bytes, pieces)))
+                tensor["parameters"] = {"binary_data_size": sum(map(len, packed))}
+            outputs.append((tensor, map(_json, pieces)))
+    if as_table:
+        response["parameters"]["content_type"] = "pd"
 
     def head() -> Iterator[bytes]:
         yield orjson.dumps(response).removesuffix(b"]}")
-        for at, name in enumerate(as_binary):
-            tensor = OutputTensor(
-                name=name, datatype=OUTPUT_TYPES[name], shape=shape_of(name, rows, model.classes)
-            )
-            if name in blobs:
-                tensor["parameters"] = {"binary_data_size": sum(map(len, blobs[name]))}
+        for at, (tensor, texts) in enumerate(outputs):
+            if "parameters" in tensor:
                 yield b"," * (at > 0) + orjson.dumps(tensor)
             else:
                 yield b"," * (at > 0) + orjson.dumps(tensor)[:-1] + b',"data":['
-                for number, part in enumerate(parts):
-                    yield b"," * (number > 0) + _json(name, part, model.classes)[1:-1]
+                yield from (b"," * (number > 0) + text[1:-1] for number, text in enumerate(texts))
                 yield b"]}"
         yield b"]}"
 
-    if not blobs:
+    if not any(as_binary.values()):
         return Reply.long(head(), JSON)
     text = list(head())
     headers = {HEADER_LENGTH: str(sum(map(len, text)))}
-    return Reply.long(chain(text, *blobs.values()), "application/octet-stream", headers)
+    return Reply.long(chain(text, blobs), "application/octet-stream", headers)
 
 
-def _bytes(name: OutputName, part: Predictions, classes: Sequence[str]) -> bytes:
+def _values(name: OutputName, part: Predictions, model: Model) -> np.ndarray:
     if name == "class":
-        labels = [struct.pack("<I", len(label)) + label for label in map(str.encode, classes)]
-        return b"".join(np.array(labels, object)[part.classes].tolist())
+        return np.array([*model.classes, None], object)[part.classes]
+    if name == "atypical_features":
+        texts = np.full(len(part.classes), "", object)
+        if part.at_fault is not None:
+            texts[part.atypical] = [
+                "|".join(compress(model.features, row)) for row in part.at_fault[part.atypical]
+            ]
+        return texts
     values: np.ndarray = getattr(part, name)
-    return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+    return values
 
 
-def _json(name: OutputName, part: Predictions, classes: Sequence[str]) -> bytes:
-    if name == "class":
-        return orjson.dumps([classes[index] for index in part.classes.tolist()])
-    return orjson.dumps(getattr(part, name).ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+def _bytes(values: np.ndarray) -> bytes:
+    if values.dtype != object:
+        return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+    texts = values.tolist()
+    encoded = {text: (text or "").encode() for text in set(texts)}
+    packed = {text: struct.pack("<I", len(data)) + data for text, data in encoded.items()}
+    return b"".join(map(packed.__getitem__, texts))
+
+
+def _json(values: np.ndarray) -> bytes:
+    flat = values.tolist() if values.dtype == object else values.ravel()
+    return orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)

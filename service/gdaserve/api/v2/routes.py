@@ -28,7 +28,7 @@ from gdaserve.operations.predictor import Predictor
 from gdaserve.phrases import quote
 
 PART_NUMBERS = 50_000
-# Hints to a scheduler or a codec, which standard clients send and which change no answer.
+# Hints to a scheduler or a codec, which standard clients send and which change no number.
 _HINTS = frozenset({"binary_data_output", "content_type", "priority", "timeout"})
 
 
@@ -148,6 +148,10 @@ def _reply(exchange: Exchange, request: InferRequest, answer: Answer) -> Reply:
     for output in request.outputs or ():
         asked = output.parameters.binary_data if output.parameters else None
         as_binary[output.name] = usually if asked is None else asked
+    as_table = (request.parameters or {}).get("content_type") == "pd"
     return tensor_reply(
-        answer, request.id or exchange.id.decode(), as_binary or dict.fromkeys(OUTPUT_TYPES, usually)
+        answer,
+        request.id or exchange.id.decode(),
+        as_binary or dict.fromkeys(OUTPUT_TYPES, usually),
+        as_table,
     )

@@ -11,7 +11,7 @@ HEADER_LENGTH = "inference-header-content-length"
 MOST_TENSORS = 20_000
 
 Size = Annotated[StrictInt, Field(ge=0, lt=2**31)]
-OutputName = Literal["class", "posteriors", "log_odds", "atypical"]
+OutputName = Literal["class", "posteriors", "log_odds", "atypical", "atypical_features"]
 Datatype = Literal[
     "FP16", "FP32", "FP64", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64"
 ]
@@ -53,7 +53,7 @@ class InferRequest(Schema):
     """`binary_data_output`, and the options of /predict that set the priors or the decision."""
     inputs: Annotated[list[InputTensor], Field(min_length=1, max_length=MOST_TENSORS, fail_fast=True)]
     """One tensor of shape [n, features], or one of shape [n] for each feature, by name."""
-    outputs: Annotated[list[RequestedOutput], Field(max_length=4)] | None = None
+    outputs: Annotated[list[RequestedOutput], Field(max_length=5)] | None = None
 
 
 class TensorMetadata(TypedDict):
@@ -72,6 +72,7 @@ class InferParameters(TypedDict):
 
     classes: str
     incomplete_rows: int
+    content_type: NotRequired[str]
 
 
 class InferResponse(TypedDict):

@@ -1,0 +1,25 @@
+"""Telling a slip in writing a label from another label."""
+
+import re
+from difflib import SequenceMatcher
+
+from gdaserve.tables.labels import label_key
+
+# What tells like labels apart on purpose: stage 1 and stage 2, grade II and III, type A and B, ER+ and ER-.
+_CODE = re.compile(r"\d+|[+<>]|-(?!\w)|^-|\b[ivx]+\b|(?<=\w[\W_])[a-z]$")
+_LONGEST = 100
+
+
+def is_slip(label: str, meant: str) -> bool:
+    """Whether `label` is `meant` cut short, or with a letter or two added, lost, changed or swapped."""
+    keys = [label_key(text[:_LONGEST]) for text in (label, meant)]
+    if _CODE.findall(keys[0]) != _CODE.findall(keys[1]):
+        return False
+    one, other = (re.sub(r"[\W_]", "", key) for key in keys)
+    short, long = sorted((one, other), key=len)
+    if not short or (long.endswith(short) and len(long) > len(short) + 1):  # normal and abnormal
+        return False
+    if other.startswith(one) or sorted(one) == sorted(other):
+        return True
+    alike = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
+    return len(long) > 2 and len(long) - alike <= (1 if len(long) < 7 else 2)
