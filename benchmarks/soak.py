@@ -27,7 +27,7 @@ import httpx
 import numpy as np
 import psutil
 
-from gdaserve.catalog.folder import builtin
+from gdaserve.models.folder import builtin
 from tests.servers import serving
 from tests.system.examples import LINES, MIB, ONE_ROW, TEST_FILE, table
 from tests.system.traffic import begin

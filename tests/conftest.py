@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from gdaserve.catalog.storage import save_model
+from gdaserve.models.storage import save_model
 from tests.samples import blobs, fitted
 from tests.servers import serving
 

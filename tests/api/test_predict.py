@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import TypeAdapter
 
-from gdaserve.catalog.storage import save_model
+from gdaserve.models.storage import save_model
 from gdaserve.operations.schemas import PredictResponse
 from tests.samples import (
     ALL,

@@ -3,7 +3,7 @@ import pytest
 from matplotlib.path import Path
 from pydantic import TypeAdapter
 
-from gdaserve.catalog.storage import save_model
+from gdaserve.models.storage import save_model
 from gdaserve.operations.schemas import Card, ModelList, Plane
 from tests.samples import FEATURES, TEST_PATH, THREE, TRAIN, answer, blobs, fitted, refusal
 from tests.servers import serving

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from gdaserve.catalog.model import OutOfRangeError
+from gdaserve.models.model import OutOfRangeError
 from gdaserve.operations.predict import Instances, instance_error
 from gdaserve.operations.predictor import Predictions, Predictor
 from gdaserve.reports.predictions import json_writer

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import orjson
 
-from gdaserve.catalog.fields import unique_keys
 from gdaserve.errors import InputError, MalformedError, TooLargeError
+from gdaserve.models.fields import unique_keys
 
 T = TypeVar("T")
 

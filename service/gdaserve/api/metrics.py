@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 
-from gdaserve.catalog.model import Model
+from gdaserve.models.model import Model
 from gdaserve.operations.predictor import Predictions, Predictor
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"

@@ -15,8 +15,8 @@ from gdaserve.api.endpoints import ENDPOINTS, Endpoint
 from gdaserve.api.problems import PROBLEM_JSON, Problem, V2Error
 from gdaserve.api.replies import JSON
 from gdaserve.api.v2.schemas import InferRequest
-from gdaserve.catalog.folder import Catalog
-from gdaserve.catalog.model import Model
+from gdaserve.models.folder import Catalog
+from gdaserve.models.model import Model
 from gdaserve.operations.schemas import Id, Measurement, PredictRequest
 
 Json = dict[str, Any]

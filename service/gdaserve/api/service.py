@@ -5,7 +5,7 @@ from gdaserve.api.keys import Keys
 from gdaserve.api.metrics import Metrics
 from gdaserve.api.settings import Settings
 from gdaserve.api.workload import Workload
-from gdaserve.catalog.folder import Catalog
+from gdaserve.models.folder import Catalog
 
 
 class Service:

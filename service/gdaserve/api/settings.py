@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from gdaserve.catalog.fields import Schema
-from gdaserve.catalog.rows import Resources
 from gdaserve.cpus import usable_cpus
 from gdaserve.limits import MIB, Limits
+from gdaserve.models.fields import Schema
+from gdaserve.models.rows import Resources
 
 
 def _prefix(path: str) -> str:

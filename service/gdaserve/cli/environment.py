@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from pydantic import ValidationError
 
 from gdaserve.api.settings import Settings
-from gdaserve.catalog.fields import complaints
 from gdaserve.errors import GdaserveError
+from gdaserve.models.fields import complaints
 
 PREFIX = "GDASERVE_"
 

@@ -11,15 +11,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_args
 
-from gdaserve.catalog.model import Model
-from gdaserve.catalog.spec import Spec, make_spec, read_spec
-from gdaserve.catalog.storage import save_model
-from gdaserve.catalog.training import train
 from gdaserve.cli.allocator import reuse_buffers
 from gdaserve.cli.environment import read_settings
 from gdaserve.errors import GdaserveError, in_file
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.limits import Limits
+from gdaserve.models.model import Model
+from gdaserve.models.spec import Spec, make_spec, read_spec
+from gdaserve.models.storage import save_model
+from gdaserve.models.training import train
 from gdaserve.phrases import count, names, quote, series, shorten
 
 QUIET_SECONDS = 2  # a shorter fit shows no progress

@@ -6,9 +6,9 @@ from typing import Any
 
 from gdaserve.api.logs import logger, start_logging
 from gdaserve.api.settings import Settings
-from gdaserve.catalog.folder import Catalog, load_catalog
 from gdaserve.cli.environment import PREFIX, read_settings
 from gdaserve.errors import GdaserveError
+from gdaserve.models.folder import Catalog, load_catalog
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

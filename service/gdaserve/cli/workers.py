@@ -27,9 +27,9 @@ from gdaserve.api.logs import logger, start_logging
 from gdaserve.api.metrics import SHARED_FOLDER
 from gdaserve.api.service import Service
 from gdaserve.api.settings import Settings
-from gdaserve.catalog.folder import Catalog
 from gdaserve.cli.allocator import reuse_buffers
 from gdaserve.errors import GdaserveError, ModelError
+from gdaserve.models.folder import Catalog
 
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy's usual 60, so that the proxy is the one to close
 SWITCH_SECONDS = 0.0005  # how long the event loop waits for a busy thread to let go; Python's own is 0.005

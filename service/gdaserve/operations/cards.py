@@ -4,11 +4,11 @@ from dataclasses import asdict
 from functools import cache
 
 from gdaserve.arrays import Floats
-from gdaserve.catalog.folder import Catalog, builtin
-from gdaserve.catalog.model import Model, TestScores
-from gdaserve.catalog.training import file_digest
 from gdaserve.gaussian.discriminants import discriminants
 from gdaserve.metrics.results import CONFIDENCE
+from gdaserve.models.folder import Catalog, builtin
+from gdaserve.models.model import Model, TestScores
+from gdaserve.models.training import file_digest
 from gdaserve.operations.predictor import identify
 from gdaserve.operations.schemas import Card, CardValidation, ModelList, ModelSummary
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Ints
-from gdaserve.catalog.classes import ClassNames
-from gdaserve.catalog.folder import Catalog
-from gdaserve.catalog.labelled import Labelled, Labels, Request, read_labelled
-from gdaserve.catalog.model import Model
-from gdaserve.catalog.rows import Resources
 from gdaserve.errors import ColumnsError, InputError, LabelsError, Remedy
+from gdaserve.models.classes import ClassNames
+from gdaserve.models.folder import Catalog
+from gdaserve.models.labelled import Labelled, Labels, Request, read_labelled
+from gdaserve.models.model import Model
+from gdaserve.models.rows import Resources
 from gdaserve.operations.options import LabelOptions
 from gdaserve.operations.slips import is_slip
 from gdaserve.phrases import names, quote, shorten

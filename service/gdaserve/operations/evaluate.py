@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Floats
-from gdaserve.catalog.folder import Catalog
-from gdaserve.catalog.labelled import Request, Scorer, read_labelled
-from gdaserve.catalog.rows import Resources
 from gdaserve.errors import InputError
 from gdaserve.gaussian.decisions import decide
 from gdaserve.metrics.assessment import assess
 from gdaserve.metrics.curve import ScaleOf
 from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Curve
+from gdaserve.models.folder import Catalog
+from gdaserve.models.labelled import Request, Scorer, read_labelled
+from gdaserve.models.rows import Resources
 from gdaserve.operations.columns import read_columns
 from gdaserve.operations.curves import backwards_note, trace
 from gdaserve.operations.options import CurveOptions, EvaluateOptions

@@ -5,7 +5,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationError
 
-from gdaserve.catalog.fields import (
+from gdaserve.errors import InputError
+from gdaserve.metrics.results import CONFIDENCE, Scale
+from gdaserve.models.fields import (
     Encoding,
     FromText,
     Name,
@@ -17,8 +19,6 @@ from gdaserve.catalog.fields import (
     complaints,
     word_or_mapping,
 )
-from gdaserve.errors import InputError
-from gdaserve.metrics.results import CONFIDENCE, Scale
 from gdaserve.phrases import names, quote
 
 MAX_CURVES = 64

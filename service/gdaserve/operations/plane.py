@@ -7,11 +7,11 @@ from typing import cast
 import numpy as np
 
 from gdaserve.arrays import Floats
-from gdaserve.catalog.model import Model
 from gdaserve.errors import InputError
 from gdaserve.gaussian.decisions import log_odds
 from gdaserve.gaussian.densities import Densities
 from gdaserve.gaussian.transform import PowerTransform
+from gdaserve.models.model import Model
 from gdaserve.operations.options import PlaneOptions
 from gdaserve.operations.predictor import identify
 from gdaserve.operations.schemas import Axis, Plane, Territory

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gdaserve.arrays import Floats
-from gdaserve.catalog.model import OutOfRangeError, Scored
-from gdaserve.catalog.rows import Resources, Rows, Skipped, check_answer_size
-from gdaserve.catalog.screening import Screening, naming_lines
 from gdaserve.errors import InputError, TooLargeError
 from gdaserve.limits import Limits
+from gdaserve.models.model import OutOfRangeError, Scored
+from gdaserve.models.rows import Resources, Rows, Skipped, check_answer_size
+from gdaserve.models.screening import Screening, naming_lines
 from gdaserve.operations.options import FileOptions
 from gdaserve.operations.predictor import Predictions, Predictor
 from gdaserve.tables.wanted import Block, Ids, Source, Wanted

@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.catalog.classes import ClassNames
-from gdaserve.catalog.model import Model, OutOfRangeError, Scored
 from gdaserve.errors import InputError
 from gdaserve.gaussian.decisions import Rule, decide, posteriors
 from gdaserve.gaussian.discriminants import Discriminants, discriminant_scores, discriminants
 from gdaserve.gaussian.explain import contributions
+from gdaserve.models.classes import ClassNames
+from gdaserve.models.model import Model, OutOfRangeError, Scored
 from gdaserve.operations.options import ClassOptions, DecisionOptions
 from gdaserve.operations.schemas import ModelId
 from gdaserve.phrases import names, quote

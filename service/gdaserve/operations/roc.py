@@ -6,10 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats
-from gdaserve.catalog.folder import Catalog
-from gdaserve.catalog.labelled import Request, Scorer, read_labelled
-from gdaserve.catalog.model import Model, TestScores
-from gdaserve.catalog.rows import Resources, Rows
 from gdaserve.errors import InputError
 from gdaserve.gaussian.decisions import log_odds
 from gdaserve.metrics.curve import ScaleOf
@@ -17,6 +13,10 @@ from gdaserve.metrics.delong import compare
 from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Comparison, Curve
 from gdaserve.metrics.summary import Summary
+from gdaserve.models.folder import Catalog
+from gdaserve.models.labelled import Request, Scorer, read_labelled
+from gdaserve.models.model import Model, TestScores
+from gdaserve.models.rows import Resources, Rows
 from gdaserve.operations.columns import column_of, read_columns
 from gdaserve.operations.curves import backwards_note, trace
 from gdaserve.operations.options import CurveOptions, RocOptions

@@ -5,9 +5,9 @@ from typing import Annotated, Any, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gdaserve.catalog.rows import Rows
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.metrics.results import Assessment, Comparison, Curve
+from gdaserve.models.rows import Rows
 from gdaserve.operations.options import Direction, PredictOptions
 
 Measurement = Annotated[float, Field(strict=True, allow_inf_nan=False)] | None

@@ -23,7 +23,7 @@ class Statistic:
 
 STATISTICS = tuple(
     Statistic(name, **words)
-    for name, words in json.loads(files("gdaserve.reports").joinpath("statistics.json").read_bytes()).items()
+    for name, words in json.loads(files("gdaserve").joinpath("web/statistics.json").read_bytes()).items()
 )
 
 

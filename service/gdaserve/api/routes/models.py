@@ -6,7 +6,7 @@ import orjson
 
 from gdaserve.api.exchange import Exchange
 from gdaserve.api.replies import JSON, Reply
-from gdaserve.catalog.model import Model
+from gdaserve.models.model import Model
 from gdaserve.operations.cards import card, covariances, list_models
 from gdaserve.operations.options import CardOptions, Options, PlaneOptions
 from gdaserve.operations.plane import plane

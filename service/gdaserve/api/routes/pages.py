@@ -8,7 +8,7 @@ from pathlib import Path
 from gdaserve.api.exchange import Exchange
 from gdaserve.api.problems import HttpError
 from gdaserve.api.replies import CSV, JSON, Reply
-from gdaserve.catalog.folder import builtin
+from gdaserve.models.folder import builtin
 from gdaserve.operations.cards import SAMPLE_FILE
 
 POLICY = (
@@ -31,8 +31,7 @@ def _paths() -> dict[str, Path]:
     """Only these names are served, so no path from a request ever reaches the file system."""
     package, swagger = Path(str(files("gdaserve"))), Path(str(files("fastapi_offline"))) / "static"
     paths = [
-        *(package / "api/static").iterdir(),
-        package / "reports/statistics.json",
+        *(package / "web").iterdir(),
         builtin("data") / SAMPLE_FILE,
         swagger / "swagger-ui-bundle.js",
         swagger / "swagger-ui.css",

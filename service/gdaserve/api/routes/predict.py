@@ -13,7 +13,7 @@ from gdaserve.api.json_body import PredictBody
 from gdaserve.api.json_text import is_light
 from gdaserve.api.replies import CSV, JSON, Reply, fact_headers
 from gdaserve.api.uploads import is_json, receive_upload, with_file
-from gdaserve.catalog.folder import Catalog
+from gdaserve.models.folder import Catalog
 from gdaserve.operations.instances import InstanceReader
 from gdaserve.operations.options import PredictOptions
 from gdaserve.operations.predict import Answer, Instances, predict_file, predict_instances

@@ -9,7 +9,7 @@ import orjson
 
 from gdaserve.api.replies import JSON, Reply
 from gdaserve.api.v2.schemas import HEADER_LENGTH, InferResponse, OutputName, OutputTensor
-from gdaserve.catalog.model import Model
+from gdaserve.models.model import Model
 from gdaserve.operations.predict import Answer
 from gdaserve.operations.predictor import Predictions
 

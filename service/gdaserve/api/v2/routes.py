@@ -20,9 +20,9 @@ from gdaserve.api.v2.schemas import (
     ServerMetadata,
 )
 from gdaserve.arrays import Floats
-from gdaserve.catalog.fields import complaints
-from gdaserve.catalog.model import Model
 from gdaserve.errors import InputError, MalformedError, UnknownModelError
+from gdaserve.models.fields import complaints
+from gdaserve.models.model import Model
 from gdaserve.operations.predict import Answer, Instances, Part, predict_instances
 from gdaserve.operations.predictor import Predictor
 from gdaserve.phrases import quote

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import ConfigDict, Field, StrictBool, StrictInt
 from typing_extensions import TypedDict
 
-from gdaserve.catalog.fields import Schema
+from gdaserve.models.fields import Schema
 
 HEADER_LENGTH = "inference-header-content-length"
 MOST_TENSORS = 20_000

@@ -8,10 +8,6 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from gdaserve.arrays import Floats
-from gdaserve.catalog.fields import Schema
-from gdaserve.catalog.model import Model, TestScores, Validation
-from gdaserve.catalog.rows import Rows
-from gdaserve.catalog.spec import Aliases
 from gdaserve.gaussian.densities import Densities
 from gdaserve.gaussian.fitting import Fit, Tuning
 from gdaserve.gaussian.kinds import Kind
@@ -20,6 +16,10 @@ from gdaserve.gaussian.transform import PowerTransform
 from gdaserve.metrics.ranking import Ranking
 from gdaserve.metrics.results import Assessment
 from gdaserve.metrics.summary import Summary
+from gdaserve.models.fields import Schema
+from gdaserve.models.model import Model, TestScores, Validation
+from gdaserve.models.rows import Rows
+from gdaserve.models.spec import Aliases
 
 FORMAT = 2
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.catalog.model import Classifier, OutOfRangeError, Scored
 from gdaserve.errors import AtypicalError, Remedy
+from gdaserve.models.model import Classifier, OutOfRangeError, Scored
 from gdaserve.phrases import count, names, quote, series
 from gdaserve.tables.wanted import Block
 

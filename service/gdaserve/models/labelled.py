@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.catalog.model import Classifier, Scored
-from gdaserve.catalog.rows import Resources, Rows, Skipped, check_answer_size
-from gdaserve.catalog.screening import Screening, naming_lines
-from gdaserve.catalog.vocabulary import Vocabulary
 from gdaserve.errors import InputError
+from gdaserve.models.model import Classifier, Scored
+from gdaserve.models.rows import Resources, Rows, Skipped, check_answer_size
+from gdaserve.models.screening import Screening, naming_lines
+from gdaserve.models.vocabulary import Vocabulary
 from gdaserve.phrases import count, quote
 from gdaserve.tables.labels import LabelMatcher, is_missing
 from gdaserve.tables.wanted import Block, Column, Source, Wanted

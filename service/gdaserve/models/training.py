@@ -11,17 +11,17 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
-from gdaserve.catalog.classes import ClassNames
-from gdaserve.catalog.labelled import Request, Scorer, read_labelled
-from gdaserve.catalog.model import Classifier, Model, TestScores, Validation
-from gdaserve.catalog.privacy import blurred, summaries_of
-from gdaserve.catalog.rows import Resources, Rows
-from gdaserve.catalog.spec import Spec
 from gdaserve.errors import FitError, InputError, in_file
 from gdaserve.gaussian import fitting
 from gdaserve.gaussian.decisions import Rule, decide, log_odds
 from gdaserve.metrics.assessment import assess
 from gdaserve.metrics.results import CONFIDENCE
+from gdaserve.models.classes import ClassNames
+from gdaserve.models.labelled import Request, Scorer, read_labelled
+from gdaserve.models.model import Classifier, Model, TestScores, Validation
+from gdaserve.models.privacy import blurred, summaries_of
+from gdaserve.models.rows import Resources, Rows
+from gdaserve.models.spec import Spec
 from gdaserve.phrases import count
 
 MOST_TEST_SCORES = 200_000  # past this a fitted file keeps summaries, to stay small

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gdaserve.catalog.model import TestScores as KeptScores
+from gdaserve.models.model import TestScores as KeptScores
 from tests.samples import FEATURES, TRAIN, blobs, csv, fitted
 
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from gdaserve.catalog.fields import Encoding, Name, Priors, Schema, Share, complaints
 from gdaserve.errors import ModelError
 from gdaserve.gaussian.kinds import Kind
+from gdaserve.models.fields import Encoding, Name, Priors, Schema, Share, complaints
 from gdaserve.tables.wanted import Column
 
 

@@ -8,8 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.catalog.rows import Rows
-from gdaserve.catalog.spec import Aliases
 from gdaserve.errors import InputError
 from gdaserve.gaussian.atypical import is_atypical
 from gdaserve.gaussian.decisions import log_odds
@@ -19,6 +17,8 @@ from gdaserve.gaussian.fitting import Fit
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.metrics.results import Assessment
 from gdaserve.metrics.summary import Summary
+from gdaserve.models.rows import Rows
+from gdaserve.models.spec import Aliases
 from gdaserve.phrases import quote
 from gdaserve.tables.wanted import Column
 

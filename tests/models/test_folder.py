@@ -3,14 +3,14 @@ import shutil
 import numpy as np
 import pytest
 
-from gdaserve.catalog import folder
-from gdaserve.catalog.folder import load_catalog
-from gdaserve.catalog.rows import Resources
-from gdaserve.catalog.spec import read_spec
-from gdaserve.catalog.storage import load_model, save_model
-from gdaserve.catalog.training import train
 from gdaserve.errors import GdaserveError, ModelError
 from gdaserve.limits import Limits
+from gdaserve.models import folder
+from gdaserve.models.folder import load_catalog
+from gdaserve.models.rows import Resources
+from gdaserve.models.spec import read_spec
+from gdaserve.models.storage import load_model, save_model
+from gdaserve.models.training import train
 from tests.samples import ALL, FEATURES, blobs, csv
 from tests.servers import ROOT
 

@@ -10,12 +10,12 @@ import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from gdaserve.catalog.fields import complaints
-from gdaserve.catalog.format import FORMAT, ModelFile, from_model, to_model
-from gdaserve.catalog.migrations import migrate
-from gdaserve.catalog.model import Model
 from gdaserve.errors import ModelError
 from gdaserve.limits import Limits
+from gdaserve.models.fields import complaints
+from gdaserve.models.format import FORMAT, ModelFile, from_model, to_model
+from gdaserve.models.migrations import migrate
+from gdaserve.models.model import Model
 
 
 def save_model(model: Model, path: Path) -> None:

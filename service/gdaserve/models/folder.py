@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from importlib import resources as package_files
 from pathlib import Path
 
-from gdaserve.catalog.model import Model
-from gdaserve.catalog.rows import Resources
-from gdaserve.catalog.spec import read_spec
-from gdaserve.catalog.storage import load_model
-from gdaserve.catalog.training import source_of, train
 from gdaserve.errors import InputError, ModelError, UnknownModelError, in_file
+from gdaserve.models.model import Model
+from gdaserve.models.rows import Resources
+from gdaserve.models.spec import read_spec
+from gdaserve.models.storage import load_model
+from gdaserve.models.training import source_of, train
 from gdaserve.phrases import names, quote
 
 BUILTIN_DEFAULT = "qda"

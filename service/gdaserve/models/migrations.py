@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gdaserve.catalog.format import summary_entry
-from gdaserve.catalog.privacy import blurred, summaries_of
 from gdaserve.gaussian.ranges import Ranges
 from gdaserve.gaussian.transform import PowerTransform
 from gdaserve.metrics.delong import with_interval
 from gdaserve.metrics.results import CONFIDENCE
+from gdaserve.models.format import summary_entry
+from gdaserve.models.privacy import blurred, summaries_of
 
 Entries = dict[str, Any]
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gdaserve.catalog.folder import Catalog
-from gdaserve.catalog.storage import checksum, load_model, save_model
 from gdaserve.errors import ModelError
 from gdaserve.limits import Limits
+from gdaserve.models.folder import Catalog
+from gdaserve.models.storage import checksum, load_model, save_model
 from gdaserve.operations.cards import card
 from gdaserve.operations.options import CurveOptions
 from gdaserve.operations.roc import roc_of_validation
