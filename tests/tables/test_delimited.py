@@ -155,7 +155,7 @@ def test_the_cause_is_named(text, advice):
 
 
 def test_a_missing_label_column_points_to_the_option_target():
-    with pytest.raises(InputError, match="option target"):
+    with pytest.raises(InputError, match="option 'target'"):
         read("a,b\n1,2\n", texts=["y"])
 
 

@@ -18,7 +18,7 @@ from gdaserve.errors import ColumnsError, InputError, MalformedError, TooLargeEr
 from gdaserve.limits import Limits
 from gdaserve.tables.reader import open_table
 from gdaserve.tables.wanted import Wanted
-from tests.tables.reading import DATA, columns, read, train
+from tests.tables.reading import DATA, columns, read, text_of, train
 
 TEXT = b"a,b\n" + b"1.5,2\n" * 2000
 
@@ -318,3 +318,18 @@ def test_a_huge_parquet_cell_is_refused_only_if_needed(cell):
     assert read(parquet(a=[1], b=[2], c=[cell]), limits=limits).rows == [[1, 2]]
     with pytest.raises(TooLargeError, match="column 'b"):
         read(parquet(a=[1], b=[cell]), limits=limits)
+
+
+@pytest.mark.parametrize("last", [["secret", 2], ["secret"], [1, 2, "secret"], ['"secret', 2]])
+def test_a_refusal_gives_the_log_its_place_but_no_cell(last):
+    with pytest.raises(InputError) as refusal:
+        read(text_of([["a", "b"], [1, 2], [3, 4], last]))
+    assert "at line 4" in refusal.value.without_data()
+    assert refusal.value.remedies
+    assert "secret" not in refusal.value.without_data()
+
+
+def test_a_refusal_of_a_sheet_keeps_its_remedies():
+    with pytest.raises(ColumnsError) as refusal:
+        read(saved(workbook(data=[["a", "c"], [1, 2]])), texts=["y"])
+    assert [remedy.option for remedy in refusal.value.remedies] == [None, "columns", "target"]

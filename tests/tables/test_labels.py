@@ -1,10 +1,8 @@
-import numpy as np
 import pytest
 
 from gdaserve.errors import InputError
 from gdaserve.tables.labels import LabelMatcher, class_name, class_order, label_key
-from gdaserve.tables.wanted import Texts
-from tests.tables.reading import ALIASES
+from tests.tables.reading import ALIASES, train
 
 
 @pytest.mark.parametrize(
@@ -22,10 +20,8 @@ def test_different_labels_do_not(a, b):
 
 
 def test_codes_are_never_guessed():
-    labels = Texts(["Malignant", "b", "NA", "0"], np.array([0, 1, 2, 3, -1]))
-    codes = LabelMatcher(["B", "M"], ALIASES["labels"], {}).codes(labels)
-    assert codes.tolist() == [1, 0, -1, -2, -1]
-    assert codes.dtype == np.int16
+    matcher = LabelMatcher(["B", "M"], ALIASES["labels"], {})
+    assert [matcher.find(label) for label in ("Malignant", "b", "NA", "0", "")] == [1, 0, None, None, None]
 
 
 def test_the_mapping_wins():
@@ -34,12 +30,15 @@ def test_the_mapping_wins():
 
 
 def test_a_class_may_look_like_a_missing_value():
-    assert LabelMatcher(["EU", "NA"], {}, {}).codes(Texts(["NA", "?"], np.arange(2))).tolist() == [1, -1]
+    matcher = LabelMatcher(["EU", "NA"], {}, {})
+    assert (matcher.find("NA"), matcher.find("?")) == (1, None)
+    table = train("a,y\n1.5,EU\n2.5,NA\n3.5,?\n", aliases={"EU": [], "NA": []})
+    assert (table.classes, table.unlabelled) == (["EU", "NA"], 1)
 
 
 @pytest.mark.parametrize("mapping", [{"0": "X"}, {"1": "B", "1.0": "M"}])
 def test_bad_mappings(mapping):
-    with pytest.raises(InputError, match="option labels"):
+    with pytest.raises(InputError, match="option 'labels'"):
         LabelMatcher(["B", "M"], {}, mapping)
 
 

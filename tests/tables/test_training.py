@@ -86,7 +86,7 @@ def test_rows_that_are_not_used():
     assert table.notes == [
         "Left out 2 rows with no label: lines 5 and 9. Taken as no label: 'NA'.",
         "Left out 3 rows with a missing value: lines 4, 7 and 8. Most gaps are in 'b' (2) and 'a' (1); "
-        "--exclude leaves out a column instead of its rows.",
+        "the setting 'exclude' leaves out a column instead of its rows.",
     ]
 
 
@@ -162,7 +162,7 @@ def test_a_totals_row_is_not_a_class():
 
 
 def test_no_class_is_lost_to_gaps():
-    with pytest.raises(FitError, match=r"labelled 'X'.*'b' \(2\).*--exclude"):
+    with pytest.raises(FitError, match=r"labelled 'X'.*'b' \(2\).*option 'exclude'"):
         train("a,b,y\n1.5,2,M\n2.5,3,B\n3.5,4,B\n4.5,,X\n5.5,,X\n")
 
 
@@ -174,9 +174,11 @@ def test_merged_spellings_are_named():
 
 
 @pytest.mark.parametrize("text", ["a,b\n1.5,M\n", "1.5,M\n2.5,B\n", "a,y,y\n1.5,M,M\n"])
-def test_no_option_of_a_request_is_suggested(text):
+def test_a_front_can_drop_the_options_that_it_lacks(text):
     with pytest.raises(ColumnsError) as refusal:
         train(text)
+    refusal.value.remedies = [remedy for remedy in refusal.value.remedies if not remedy.option]
+    assert refusal.value.remedies
     assert "option" not in str(refusal.value)
 
 

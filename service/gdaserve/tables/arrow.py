@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from gdaserve.arrays import Flags, Floats
 from gdaserve.errors import InputError
-from gdaserve.tables.cells import RECALCULATE, UNSAVED
+from gdaserve.tables.cells import NOT_SAVED, RECALCULATE, UNSAVED
 from gdaserve.tables.wanted import Texts
 
 
@@ -50,5 +50,5 @@ def texts(values: pa.Array) -> Texts:
     codes = np.nan_to_num(floats(encoded.indices.cast(pa.float64())), nan=-1).astype(np.int32)
     labels = encoded.dictionary.to_pylist()
     if UNSAVED in labels:
-        raise InputError(f"A cell in the column of labels cannot be read. {RECALCULATE}")
+        raise InputError(f"A cell in the column of labels cannot be read. {NOT_SAVED}", RECALCULATE)
     return Texts(labels, codes)

@@ -14,7 +14,8 @@ WITH_UNIT = (
 )
 # What stands in a workbook's cell for a formula that was never calculated.
 UNSAVED = "#NO SAVED VALUE"
-RECALCULATE = "It is a formula with no saved value. Open the workbook in a spreadsheet program and save it."
+NOT_SAVED = "It is a formula with no saved value."
+RECALCULATE = "open the workbook in a spreadsheet program, recalculate it and save it"
 
 _NUMBER = re.compile(NUMBER)
 

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gdaserve.arrays import Ints
-from gdaserve.errors import FitError
+from gdaserve.errors import FitError, Place, Remedy
 from gdaserve.phrases import names, quote, series
-from gdaserve.tables.cells import is_fraction, is_number
-from gdaserve.tables.labels import LabelMatcher, class_name, class_order, is_missing, label_key
+from gdaserve.tables.cells import is_fraction, is_missing, is_number
+from gdaserve.tables.labels import LabelMatcher, class_name, class_order, label_key
 from gdaserve.tables.wanted import Texts
 
 _SHOWN = 5
+_KEEP_APART = "to keep them apart, rename them in the file so that they differ in a letter"
 
 
 class ClassCollector:
@@ -33,8 +34,8 @@ class ClassCollector:
         present = [name for name, rows in zip(self._names, np.bincount(codes), strict=False) if rows]
         if len(present) > max(10, len(codes) / 2) and any(map(is_fraction, present)):
             raise self._too_many(f"{len(present):,} different values in {len(codes):,} rows")
-        if len(present) == 1 and (merged := self.notes()):
-            raise FitError(f"A model needs two classes, but only one is left. {merged[0]}")
+        if len(present) == 1 and (merged := self._merged()):
+            raise FitError(f"A model needs two classes, but only one is left. {merged}", _KEEP_APART)
         classes = class_order(present)
         final = {name: index for index, name in enumerate(classes)}
         return classes, np.array([final.get(name, -1) for name in self._names], dtype=np.intp)[codes]
@@ -43,11 +44,12 @@ class ClassCollector:
         return self._names[code]
 
     def notes(self) -> list[str]:
-        merged = [f"({names(sorted(alike))})" for alike in self._spellings.values() if len(alike) > 1]
-        return [
-            f"Labels that differ only in case, spacing or how a number is written were merged: "
-            f"{series(merged)}. To keep them apart, rename them in the file so that they differ in a letter."
-        ] * bool(merged)
+        return [f"{merged} {_KEEP_APART.capitalize()}."] if (merged := self._merged()) else []
+
+    def _merged(self) -> str:
+        merged = series([f"({names(sorted(alike))})" for alike in self._spellings.values() if len(alike) > 1])
+        how = "case, spacing or how a number is written"
+        return merged and f"Labels that differ only in {how} were merged: {merged}."
 
     def _code(self, label: str) -> int:
         known = self._matcher.find(label) if self._named else None
@@ -66,11 +68,9 @@ class ClassCollector:
         return code
 
     def _too_many(self, amount: str) -> FitError:
-        remedy = "Choose the column of classes as the target, or merge the rare ones."
+        cause = f"The target {quote(self._target)} has {amount}, such as {names(self._names[:3])}."
+        remedy = "merge the rare ones"
         if all(map(is_number, self._names)):
-            remedy = (
-                "It looks like a continuous measurement: group it into classes, or choose another target."
-            )
-        return FitError(
-            f"The target {quote(self._target)} has {amount}, such as {names(self._names[:3])}. {remedy}"
-        )
+            cause, remedy = f"{cause} It looks like a continuous measurement.", "group it into classes"
+        choose = Remedy("choose the column of classes with {}", "target")
+        return FitError(cause, remedy, choose, place=Place(column=self._target))

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gdaserve.arrays import Flags, Ints
-from gdaserve.errors import InputError, MalformedError
+from gdaserve.errors import InputError, MalformedError, Place
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import count, quote
 from gdaserve.tables import arrow
@@ -61,12 +61,12 @@ class Delimited:
         self._text, self._limits, self.unit, self._notes = text, limits, unit, notes
         lines, rest = _head(text, limits)
         if lines and lines[0].lstrip().startswith((b'{"', b"[{", b"<?xml", b"<!", b"<html", b"%PDF")):
-            raise MalformedError(f"The file is JSON, markup or a document, not a table. {SUPPORTED}")
+            raise MalformedError("The file is JSON, markup or a document, not a table.", SUPPORTED)
         head = b"".join(lines)
         # A file of one column has no separator. One that it does not hold then leaves its lines whole.
         used = sorted(separators, key=lambda separator: separator.encode() not in head)
         used = used[: 1 + sum(separator.encode() in head for separator in separators)]
-        finder = TopFinder(wanted, limits, partial(_first_rows, lines))
+        finder = TopFinder(wanted, limits, partial(_first_rows, lines), unit)
         try:
             top = finder.find(used)
         except InputError:
@@ -101,8 +101,9 @@ class Delimited:
         if table is None or any(len(arrow.stripped(table[str(at)]).drop_null()) for at in self._surplus):
             table = self._table(self._evened(records), records, plan)
         if table is None or table.num_rows != len(records.lines):
+            place = Place(int(records.lines[0]), unit=self.unit)
             raise MalformedError(
-                f"The rows from {self.unit} {records.lines[0]:,} on cannot be told apart. Check their quotes."
+                f"The rows from {place} on cannot be told apart.", "check their quotes", place=place
             )
         kinds = dict(zip(map(int, table.schema.names), table.schema.types, strict=True))
         direct = [at for at, kind in kinds.items() if kind == _DOUBLE]
@@ -183,16 +184,18 @@ class Delimited:
             if (len(row) != self._width and not is_safe) or len(row) < named or "".join(row[free:]).strip():
                 _check_escapes(int(line), records.text(at).encode())
                 expected = named if len(row) == self._width else self._width
-                remedy = "Give every row a field for each column, and quote cells that hold the separator."
-                if len(row) < named and (len(row) == 1 or not any(map(is_number, row))):
-                    remedy = (
-                        f"It reads {quote(self.separator.join(row))}. If that is a footer or a remark, "
-                        "remove it. Otherwise give it a field for each column."
-                    )
-                raise InputError(
+                cause = (
                     f"{self.unit.capitalize()} {line:,} has {count(len(row), 'field')}, but the table has "
-                    f"{count(expected, 'column')}. {remedy}"
+                    f"{count(expected, 'column')}."
                 )
+                remedies = ["give every row a field for each column, and quote cells that hold the separator"]
+                if len(row) < named and (len(row) == 1 or not any(map(is_number, row))):
+                    cause += f" It reads {quote(self.separator.join(row))}."
+                    remedies = [
+                        "if that is a footer or a remark, remove it",
+                        "give it a field for each column",
+                    ]
+                raise InputError(cause, *remedies, place=Place(int(line), unit=self.unit))
         evened = io.StringIO()
         writer = csv.writer(evened, delimiter=self.separator)
         for row in rows:

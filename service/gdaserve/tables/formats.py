@@ -50,7 +50,7 @@ def open_format(source: Source, wanted: Wanted, limits: Limits, notes: list[str]
         file = _spooled(Stream(stream, limits.max_workbook_bytes, "workbook"), stack)
         return open_workbook(file, wanted, limits, notes, stack)
     if start.startswith(_OTHERS):
-        raise MalformedError(f"The file is in a format that cannot be read. {SUPPORTED}")
+        raise MalformedError("The file is in a format that cannot be read.", SUPPORTED)
     return Delimited(Decoded(stream, notes), wanted, limits, notes)
 
 
@@ -123,4 +123,4 @@ def _counted(table: Format, plan: Plan, limits: Limits) -> Iterator[Callable[[],
             raise too_many_rows(limits)
         yield job
     if not total:
-        raise InputError("The file has a header but no rows. Send one with at least one row of data.")
+        raise InputError("The file has a header but no rows.", "send one with at least one row of data")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gdaserve.errors import InputError, TooLargeError
+from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, quote
 from gdaserve.tables.cells import is_number, is_text
@@ -45,15 +45,17 @@ class Top:
 def check_columns(columns: int, limits: Limits) -> None:
     if columns > limits.max_columns:
         raise TooLargeError(
-            f"The file has {columns:,} columns, and the limit is {limits.max_columns:,}. "
-            "Leave out the columns that are not needed."
+            f"The file has {columns:,} columns, and the limit is {limits.max_columns:,}.",
+            "leave out the columns that are not needed",
         )
 
 
 class TopFinder:
-    def __init__(self, wanted: Wanted, limits: Limits, rows_by: Callable[[str, int], list[Row]]) -> None:
+    def __init__(
+        self, wanted: Wanted, limits: Limits, rows_by: Callable[[str, int], list[Row]], unit: str
+    ) -> None:
         """`rows_by` gives so many of the first rows, split by a separator."""
-        self._wanted, self._limits, self._rows_by = wanted, limits, rows_by
+        self._wanted, self._limits, self._rows_by, self._unit = wanted, limits, rows_by, unit
         self.separator = ""  # known once a header is chosen, even if it is then refused
         self._names = Recogniser((*wanted.numbers, *wanted.texts), wanted.renames)
         self._text_names = Recogniser(wanted.texts, wanted.renames)
@@ -121,7 +123,7 @@ class TopFinder:
         """No line has a needed name: there is no header, or one whose names will be reported as wrong."""
         if not rows:
             raise InputError(
-                "The file is empty, or starts with blank lines only. Send one with rows of data."
+                "The file is empty, or starts with blank lines only.", "send one with rows of data"
             )
         width, numeric = usual_width(rows[-_SAMPLE_ROWS:]), numeric_columns(rows[1:][-_SAMPLE_ROWS:] or rows)
         check_columns(max(width, len(rows[0].cells)), self._limits)
@@ -162,12 +164,16 @@ class TopFinder:
             line = next(row.line for row in below if len(row.cells) == width)
             raise InputError(
                 f"Line {line:,} has {count(width, 'field')}, but the header on line {header.line:,} has "
-                f"{count(named, 'name')}. Give every column one name, and quote cells holding the separator."
+                f"{count(named, 'name')}.",
+                "give every column one name, and quote cells holding the separator",
+                place=Place(line, unit=self._unit),
             )
         elif has_nameless_values and self._has_row_names(names[:named], below, width):
             raise InputError(
                 f"Column {named + 1:,} has values but no name, and {quote(names[0])} stands above what look "
-                "like row names, so the header may be one column too far left. Give every column its name."
+                "like row names, so the header may be one column too far left.",
+                "give every column its name",
+                place=Place(header.line, unit=self._unit),
             )
         return Top(separator, names[:width], width, header.last_line + 1, sample, notes)
 
@@ -176,12 +182,16 @@ class TopFinder:
             if is_like(row, below):
                 raise InputError(
                     f"Line {row.line:,} looks like a row of data, but stands above the header on line "
-                    f"{header.line:,}. Move the header to the top, or remove that line."
+                    f"{header.line:,}.",
+                    "move the header to the top",
+                    "remove that line",
+                    place=Place(row.line, unit=self._unit),
                 )
         if self._is_positional and "0" in header.cells[:2]:
             raise InputError(
-                f"Line {header.line:,} numbers the columns from 0, but the model numbers them from 1. "
-                "Remove that line."
+                f"Line {header.line:,} numbers the columns from 0, but the model numbers them from 1.",
+                "remove that line",
+                place=Place(header.line, unit=self._unit),
             )
 
 

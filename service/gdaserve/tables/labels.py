@@ -5,16 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Context, Decimal
 
-import numpy as np
-
-from gdaserve.arrays import Ints
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Remedy
 from gdaserve.phrases import names, quote
 from gdaserve.tables import cells
-from gdaserve.tables.wanted import Texts
-
-MISSING_LABEL = -1
-UNKNOWN_LABEL = -2
 
 _DIGITS = 40
 _NUMERAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?")
@@ -68,27 +61,20 @@ class LabelMatcher:
             index = self.find(name)
             if index is None:
                 raise InputError(
-                    f"The option labels maps {quote(label)} to {quote(name)}, which is not a class. "
-                    f"Write each pair as label:class, where the classes are {names(classes, 10)}."
+                    f"The label {quote(label)} is mapped to {quote(name)}, which is not a class. "
+                    f"The classes are {names(classes, 10)}.",
+                    Remedy("write each pair in {} as label:class", "labels"),
                 )
             if mapped.setdefault(label_key(label), index) != index:
-                raise InputError(f"The option labels maps {quote(label)} to two classes. Keep one of them.")
+                raise InputError(
+                    f"The label {quote(label)} is mapped to two classes.",
+                    Remedy("keep one of them in {}", "labels"),
+                )
         self._mapped = mapped
 
     def find(self, label: str) -> int | None:
         key = label_key(label)
         return self._mapped.get(key, self._exact.get(label, self._keyed.get(key)))
-
-    def codes(self, texts: Texts) -> Ints:
-        """Each row's class, or MISSING_LABEL, or UNKNOWN_LABEL."""
-        by_value = [self._code(label) for label in (*texts.values, "")]  # an empty row's -1 picks the last
-        return np.array(by_value, dtype=np.int16)[texts.codes]
-
-    def _code(self, label: str) -> int:
-        index = self.find(label)
-        if index is not None:
-            return index
-        return MISSING_LABEL if is_missing(label) else UNKNOWN_LABEL
 
 
 def _unambiguous(spellings: Iterable[tuple[str, int | None]]) -> dict[str, int | None]:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import permutations
 from types import MappingProxyType
 
-from gdaserve.errors import ColumnsError
+from gdaserve.errors import ColumnsError, Remedy
 from gdaserve.phrases import count, names, nearest, quote, series, shorten
 from gdaserve.tables.cells import is_number
 from gdaserve.tables.wanted import Column
@@ -168,10 +168,11 @@ def match_names(
             rivals = [name for name in claimants if name in apart or not apart]
             if len(rivals) > 1:
                 raise columns_error(
-                    f"The column {quote(present[position])} could be any of {names(rivals)}. "
-                    "Give it its exact name, or map it with the option columns.",
+                    f"The column {quote(present[position])} could be any of {names(rivals)}.",
                     rivals,
                     present,
+                    "give it its exact name",
+                    Remedy("map it with {}", "columns"),
                 )
             if owners.get(position) not in apart:
                 owners[position] = (rivals or claimants)[0]
@@ -182,18 +183,14 @@ def match_names(
     return {column.name: found[column.name] for column in wanted if column.name in found}
 
 
-def columns_error(detail: str, missing: Sequence[str], present: Sequence[str]) -> ColumnsError:
+def columns_error(
+    cause: str, missing: Sequence[str], present: Sequence[str], *remedies: str | Remedy
+) -> ColumnsError:
     return ColumnsError(
-        detail,
+        cause,
+        *remedies,
         missing=[shorten(name) for name in missing[:MOST_FACTS]],
         columns=[shorten(name) for name in present[:MOST_FACTS]],
-    )
-
-
-def without_options(error: ColumnsError) -> ColumnsError:
-    """The same refusal for a command, which lacks the options of a request."""
-    return ColumnsError(
-        re.sub(r", or [a-z ]+ with the option (columns|target)", "", str(error)), **error.facts
     )
 
 
@@ -218,10 +215,13 @@ def _renamed(
             found[targets.names[meant[0]]] = positions[0]
             continue
         raise columns_error(
-            f"The option columns maps {quote(old)} to {quote(new)}, but {problem}. "
-            "Write each pair once, with the file's column first and the needed name second.",
+            f"The column {quote(old)} is mapped to {quote(new)}, but {problem}.",
             [],
             index.names,
+            Remedy(
+                "write each pair in {} once, with the file's column first and the needed name second",
+                "columns",
+            ),
         )
     return found
 
@@ -229,10 +229,11 @@ def _renamed(
 def _claimed_twice(name: str, positions: Sequence[int], present: Sequence[str]) -> ColumnsError:
     shown = [f"{quote(present[position])} (column {position + 1})" for position in positions[:5]]
     return columns_error(
-        f"{series(shown, total=len(positions))} could each be {quote(name)}. "
-        "Remove or rename all but one, or choose with the option columns.",
+        f"{series(shown, total=len(positions))} could each be {quote(name)}.",
         [name],
         present,
+        "remove or rename all but one",
+        Remedy("choose with {}", "columns"),
     )
 
 
@@ -246,7 +247,9 @@ def _not_found(missing: Sequence[str], present: Sequence[str], unused: Sequence[
         shown.append(quote(name) + (f" (the nearest is {quote(close)})" if close else ""))
     return columns_error(
         f"The file has no column for {series(shown, total=len(missing))}. "
-        f"Its columns are {names(present, 8)}. Rename them, or map them with the option columns.",
+        f"Its columns are {names(present, 8)}.",
         missing,
         present,
+        "rename them",
+        Remedy("map them with {}", "columns"),
     )

@@ -16,12 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import InputError, Place
+from gdaserve.errors import InputError, Place, Remedy
 from gdaserve.phrases import quote, series, shorten
 from gdaserve.tables import arrow
 from gdaserve.tables.cells import (
     GROUPED,
     MISSING,
+    NOT_SAVED,
     NUMBER,
     RECALCULATE,
     TWO_WAY,
@@ -172,7 +173,9 @@ class Numerals:
 
     def refuse_texts(self, positions: Collection[int]) -> InputError:
         bad = [cell for position in positions for cell in self._bad[position]]
-        return self._not_numbers(bad, " If the column is not a measurement, leave it out with --exclude.")
+        return self._not_numbers(
+            bad, Remedy("leave the column out with {} if it is not a measurement", "exclude")
+        )
 
     def check_marks(self, ignored: Collection[int] = ()) -> list[str]:
         """Refuse the file unless its numbers agree on a decimal mark. Gives notes."""
@@ -184,8 +187,9 @@ class Numerals:
         if point and comma:
             both = series([*map(self._show, sorted([point, comma]))])
             raise InputError(
-                f"The file's numbers have both points and commas: {both}. "
-                "Use one decimal mark, and nothing between thousands."
+                f"The file's numbers have both points and commas: {both}.",
+                "use one decimal mark, and nothing between thousands",
+                place=self._place(max(point, comma)),
             )
         for (position, mark, _), cell in sorted(self._marks.items()):
             is_mixed = position in self._under_thousand and (position, mark, True) not in self._marks
@@ -202,8 +206,10 @@ class Numerals:
     def _two_way(self, cell: Cell, where: str) -> InputError:
         return InputError(
             f"The mark in {self._show(cell)} may be a decimal mark or stand between thousands, and no other "
-            f"number {where} settles it. Save the file with nothing between thousands, or with one more "
-            "decimal place."
+            f"number {where} settles it.",
+            "save the file with nothing between thousands",
+            "with one more decimal place",
+            place=self._place(cell),
         )
 
     def _show(self, cell: Cell) -> str:
@@ -212,20 +218,21 @@ class Numerals:
         name = quote(column) if column else cell.position + 1
         return f"{quote(shorten(cell.text, 30))} {where} in column {name}"
 
-    def _not_numbers(self, cells: Sequence[Cell], advice: str = "") -> InputError:
+    def _place(self, cell: Cell) -> Place:
+        return Place(cell.line or None, self._columns[cell.position], self._unit)
+
+    def _not_numbers(self, cells: Sequence[Cell], *advice: Remedy) -> InputError:
         shown = sorted(cells)[:_SHOWN]
         first = shown[0]
-        remedy = "Correct it, write NA if the value is missing, or remove the row if it is not data."
+        cause = f"A finite number is needed, but the file has {series([*map(self._show, shown)])}."
+        remedies = ["correct it", "write NA if the value is missing", "remove the row if it is not data"]
         if first.text.lstrip("\ufeff").strip('"') == self._columns[first.position]:
-            remedy, advice = "That row repeats the header, as when files are joined. Remove it.", ""
+            cause += " That row repeats the header, as when files are joined."
+            remedies, advice = ["remove it"], ()
         elif first.text == UNSAVED:
-            remedy = RECALCULATE
+            cause, remedies = f"{cause} {NOT_SAVED}", [RECALCULATE]
         elif re.fullmatch(GROUPED, first.text):
-            remedy = "Save the file with no separator between thousands."
+            remedies = ["save the file with no separator between thousands"]
         elif re.fullmatch(WITH_UNIT, first.text) and not is_number(first.text):
-            remedy = "Remove the unit or the sign, such as % or $, and leave the bare number."
-        found = series([*map(self._show, shown)])
-        return InputError(
-            f"A finite number is needed, but the file has {found}. {remedy}{advice}",
-            place=Place(first.line, self._columns[first.position], self._unit),
-        )
+            remedies = ["remove the unit or the sign, such as % or $, and leave the bare number"]
+        return InputError(cause, *remedies, *advice, place=self._place(first))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gdaserve.errors import InputError, MalformedError, TooLargeError
+from gdaserve.errors import InputError, MalformedError, Place, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import quote, shorten
 from gdaserve.tables import arrow
@@ -81,7 +81,7 @@ class Parquet:
             ):
                 if batch.num_columns != len(stored_at) or len(set(batch.schema.names)) != len(stored_at):
                     raise InputError(
-                        "Two columns of the Parquet file have the same name. Rename one of them."
+                        "Two columns of the Parquet file have the same name.", "rename one of them"
                     )
                 arrays = {at: batch[columns[at]] for at in stored_at}
                 for at in set(positions).difference(stored_at):
@@ -97,7 +97,8 @@ class Parquet:
                 if unpacked > self._limits.max_file_bytes or text_bytes > 16 * self._limits.max_line_bytes:
                     raise TooLargeError(
                         f"The text in the Parquet file unpacks to more than the limit by row "
-                        f"{done + len(batch):,}. Leave out the columns of long text."
+                        f"{done + len(batch):,}.",
+                        "leave out the columns of long text",
                     )
                 if len(batch):
                     yield len(batch), partial(self._convert, arrays, done, len(batch), plan)
@@ -119,8 +120,10 @@ class Parquet:
                 unpacked = max(sum(pages), 8 * chunk.num_values)
                 if unpacked > most + _CELL_BYTES * group.num_rows or held > most_held:
                     raise TooLargeError(
-                        f"The cells of the Parquet column {quote(chunk.path_in_schema)} are too large. "
-                        "Leave that column out, or save the file with smaller row groups."
+                        f"The cells of the Parquet column {quote(chunk.path_in_schema)} are too large.",
+                        "leave that column out",
+                        "save the file with smaller row groups",
+                        place=Place(column=chunk.path_in_schema),
                     )
                 if total > self._limits.max_file_bytes:
                     raise too_large(_UNPACKED, self._limits.max_file_bytes)
@@ -142,12 +145,13 @@ class Parquet:
             strings = values.cast(pa.string())
             strings.validate(full=True)
         except pa.ArrowException:
-            kind = shorten(str(self._schema.field(position).type))
+            name, kind = self.heading.columns[position], shorten(str(self._schema.field(position).type))
             if position not in plan.texts:  # each cell then counts as text that is no number
                 return arrow.strings([kind] * len(values))
             raise InputError(
-                f"The column {quote(self.heading.columns[position])} holds {kind}, "
-                "which is not text. Save it as text or numbers."
+                f"The column {quote(name)} holds {kind}, which is not text.",
+                "save it as text or numbers",
+                place=Place(column=name),
             ) from None
         return strings
 
@@ -178,5 +182,5 @@ def _damage_refused() -> Iterator[None]:
         yield
     except (pa.ArrowException, OSError, UnicodeError):
         raise MalformedError(
-            "The Parquet file is cut short or damaged. Save it again and send all of it."
+            "The Parquet file is cut short or damaged.", "save it again and send all of it"
         ) from None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from gdaserve.errors import Remedy
 from gdaserve.phrases import count, names, quote
 from gdaserve.tables.cells import could_be_ids, counts_up, is_fraction, is_text
 from gdaserve.tables.names import columns_error, is_id_name, match_names, suggests_id
@@ -43,9 +44,10 @@ def place(width: int, sample: Sequence[Sequence[str]], wanted: Wanted) -> tuple[
         taken |= {at for at, number in enumerate(numbers) if wanted.renames.get(number) in layout}
         if clashes := [name for name, position in places[0].items() if position in taken and name in layout]:
             raise columns_error(
-                f"The option columns gives away the position of {names(clashes)}. Map every needed column.",
+                f"The position of {names(clashes)} is mapped to another name.",
                 clashes,
                 numbers,
+                Remedy("map every needed column with {}", "columns"),
             )
         return readings[0], found | places[0]
     if not missing:
@@ -58,10 +60,11 @@ def place(width: int, sample: Sequence[Sequence[str]], wanted: Wanted) -> tuple[
     else:
         problem = f"its columns are named by position, from 1 to {width:,}"
     raise columns_error(
-        f"The file has no column for {names(missing)}: it has no header, and {problem}. "
-        "Add a header line, or map positions with the option columns.",
+        f"The file has no column for {names(missing)}: it has no header, and {problem}.",
         missing,
         numbers,
+        "add a header line",
+        Remedy("map positions with {}", "columns"),
     )
 
 

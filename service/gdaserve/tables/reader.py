@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from gdaserve.arrays import Flags, Ints
-from gdaserve.errors import ColumnsError, InputError
+from gdaserve.errors import ColumnsError, InputError, Remedy
 from gdaserve.limits import Limits
 from gdaserve.phrases import names
 from gdaserve.tables import arrow
@@ -38,10 +38,9 @@ class Table:
         try:
             self._format = open_format(source, wanted, limits, self.notes, stack)
         except ColumnsError as error:
-            if not wanted.texts or wanted.texts[0].name not in error.facts["missing"]:
-                raise
-            detail = f"{str(error).removesuffix('.')}, or name the label column with the option target."
-            raise ColumnsError(detail, **error.facts) from None
+            if wanted.texts and wanted.texts[0].name in error.facts["missing"]:
+                error.remedies.append(Remedy("name the label column with {}", "target"))
+            raise
         heading = self._format.heading
         self.columns = heading.columns
         self.matched = {name: heading.columns[position] for name, position in heading.found.items()}
@@ -85,7 +84,7 @@ class Table:
 
 def no_values(columns: Sequence[str]) -> InputError:
     return InputError(
-        f"The file has no value at all under {names(columns)}. Fill in the values that were measured."
+        f"The file has no value at all under {names(columns)}.", "fill in the values that were measured"
     )
 
 

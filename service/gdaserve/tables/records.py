@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdaserve.arrays import Flags, Ints
-from gdaserve.errors import InputError, TooLargeError
+from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, series, size
 from gdaserve.tables.wanted import Source
@@ -92,7 +92,7 @@ def cut_records(
         blank = _blank(array, bounds, separator)
         blank_rows += int(blank.sum())
         if blank_rows > limits.max_rows + _MOST_ROWS:
-            raise TooLargeError(f"The file has more than {limits.max_rows:,} blank rows. Remove them.")
+            raise TooLargeError(f"The file has more than {limits.max_rows:,} blank rows.", "remove them")
         broken, lines, lengths = np.diff(lines) > 1, lines[:-1], np.diff(bounds)
         filled = np.flatnonzero(~blank)
         if len(filled):
@@ -131,16 +131,20 @@ def _empty_cells(lines: Ints) -> Iterator[Records]:
 
 def stray_quote(line: int, problem: str, text: bytes) -> InputError:
     """`text` starts at the quote or its row."""
-    remedy = "Remove it, or quote the cell and double the quotes inside it."
+    cause = f"A quote on line {line:,} {problem}."
+    remedies = ["remove it", "quote the cell and double the quotes inside it"]
     if re.match(rb'[^\r\n]*\\"', text):
-        remedy = 'The line has \\" for a quote inside text, as R writes it. Save with qmethod="double".'
-    return InputError(f"A quote on line {line:,} {problem}. {remedy}")
+        cause += ' The line has \\" for a quote inside text, as R writes it.'
+        remedies = ['save with qmethod="double"']
+    return InputError(cause, *remedies, place=Place(line))
 
 
 def line_too_long(line: int, limits: Limits) -> TooLargeError:
     return TooLargeError(
-        f"Line {line:,} is longer than the limit of {size(limits.max_line_bytes)}. "
-        "Check that the file has line ends, or leave out the columns that are not needed."
+        f"Line {line:,} is longer than the limit of {size(limits.max_line_bytes)}.",
+        "check that the file has line ends",
+        "leave out the columns that are not needed",
+        place=Place(line),
     )
 
 

@@ -13,7 +13,7 @@ from gdaserve.phrases import size
 from gdaserve.tables.wanted import Source
 
 SUPPORTED = (
-    "Send delimited text such as CSV, a workbook (xlsx, xls or ods) or Parquet, as it is or packed with gzip."
+    "send delimited text such as CSV, a workbook (xlsx, xls or ods) or Parquet, as it is or packed with gzip"
 )
 
 _READ_BYTES = 1 << 21
@@ -60,12 +60,12 @@ class Stream:
 
 
 def too_large(what: str, most: int) -> TooLargeError:
-    return TooLargeError(f"The {what} is larger than the limit of {size(most)}. Send it in smaller parts.")
+    return TooLargeError(f"The {what} is larger than the limit of {size(most)}.", "send it in smaller parts")
 
 
 def too_many_rows(limits: Limits) -> TooLargeError:
     return TooLargeError(
-        f"The file has more than the limit of {limits.max_rows:,} rows. Send it in smaller parts."
+        f"The file has more than the limit of {limits.max_rows:,} rows.", "send it in smaller parts"
     )
 
 
@@ -80,7 +80,7 @@ class Gunzipped:
         except OSError:
             data = b""
             self._packed.failure = self._packed.failure or MalformedError(
-                "The gzip file is cut short or damaged. Pack it again and send all of it."
+                "The gzip file is cut short or damaged.", "pack it again and send all of it"
             )
         if self._packed.failure:
             raise self._packed.failure
@@ -134,7 +134,8 @@ class Decoded:
         except UnicodeError as error:
             raise MalformedError(
                 f"The file starts as {self._encoding} text, but is something else near byte "
-                f"{self._count + getattr(error, 'start', 0):,}. Save it again as UTF-8."
+                f"{self._count + getattr(error, 'start', 0):,}.",
+                "save it again as UTF-8",
             ) from None
 
     def _decoder_for(self, data: bytes) -> codecs.IncrementalDecoder:
@@ -147,7 +148,7 @@ class Decoded:
             sample = b" ".join(word for word in _WORD.findall(sample) if not word.isascii())
         encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
-            raise MalformedError(f"The file is not a table in a known format. {SUPPORTED}")
+            raise MalformedError("The file is not a table in a known format.", SUPPORTED)
         self._encoding = encoding
         if not encoding.lower().startswith(("utf", "ascii")):
             self._notes.append(f"The file was read as {encoding}. If letters look wrong, save it as UTF-8.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import ColumnsError, FitError
+from gdaserve.errors import FitError, Remedy
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, names, quote, series
 from gdaserve.tables import arrow
@@ -17,7 +17,7 @@ from gdaserve.tables.classes import ClassCollector
 from gdaserve.tables.formats import map_pieces, open_format
 from gdaserve.tables.identifiers import identifies
 from gdaserve.tables.matrix import GrowingMatrix
-from gdaserve.tables.names import columns_error, is_id_name, is_index_name, match_names, without_options
+from gdaserve.tables.names import columns_error, is_id_name, is_index_name, match_names
 from gdaserve.tables.numerals import Numerals
 from gdaserve.tables.plan import Heading, Piece, Plan
 from gdaserve.tables.positions import ID
@@ -60,11 +60,8 @@ def read_training(
     _check_feature_count(len(asked), limits)
     notes: list[str] = []
     with ExitStack() as stack:
-        try:
-            table = open_format(source, Wanted(asked, (target,)), limits, notes, stack)
-            reasons = dict.fromkeys(_excluded(table.heading, exclude), "excluded")
-        except ColumnsError as error:
-            raise without_options(error) from None
+        table = open_format(source, Wanted(asked, (target,)), limits, notes, stack)
+        reasons = dict.fromkeys(_excluded(table.heading, exclude), "excluded")
         heading, label_at = table.heading, table.heading.found[target.name]
         notes += heading.notes()
         _check_roles(heading, [target, *asked], reasons)
@@ -144,13 +141,16 @@ def read_training(
     incomplete = labelled & ~used
     if not used.any():
         raise FitError(
-            f"No row has a label and every feature. Leave out some columns with gaps: {gappiest(incomplete)}."
+            f"No row has a label and every feature. The gaps are in {gappiest(incomplete)}.",
+            Remedy("leave out some of those columns with {}", "exclude"),
         )
     if incomplete.any() and len(lost := np.setdiff1d(codes[incomplete], codes[used])):
         raise FitError(
             f"Every row labelled {names([collector.name(code) for code in lost])} lacks a feature, so the "
-            f"model would lose that class. The gaps are in {gappiest(np.isin(codes, lost))}. Fill them in, "
-            "leave those columns out with --exclude, or remove those rows."
+            f"model would lose that class. The gaps are in {gappiest(np.isin(codes, lost))}.",
+            "fill them in",
+            Remedy("leave those columns out with {}", "exclude"),
+            "remove those rows",
         )
 
     def left_out_rows(rows: Flags, why: str) -> str:
@@ -164,11 +164,11 @@ def read_training(
     if incomplete.any():
         notes.append(
             f"{left_out_rows(incomplete, 'a missing value')} Most gaps are in {gappiest(incomplete)}; "
-            "--exclude leaves out a column instead of its rows."
+            "the setting 'exclude' leaves out a column instead of its rows."
         )
     notes += collector.notes()
     if not heading.has_header and reasons.get(0) == "id":
-        notes.append("Column 1 looks like an id. If it is a measurement, list the columns with --features.")
+        notes.append("Column 1 looks like an id. If it is a measurement, list it in the setting 'features'.")
     classes, y = collector.finish(codes[used])
     layout = _layout(heading, final, reasons)
     x = matrix.take(used, [index for index, at in enumerate(stored) if at not in reasons])
@@ -205,8 +205,8 @@ def _check_roles(heading: Heading, needed: Sequence[Column], excluded: Mapping[i
     uses = Counter([*(heading.found[column.name] for column in needed), *excluded])
     if twice := [heading.columns[at] for at, times in uses.items() if times > 1]:
         raise FitError(
-            f"The target, the features and the excluded columns name {names(twice)} more than once. "
-            "Give each column one role."
+            f"The target, the features and the excluded columns name {names(twice)} more than once.",
+            "give each column one role",
         )
 
 
@@ -254,8 +254,9 @@ def _by_content(
 def _check_feature_count(features: int, limits: Limits) -> None:
     if features > limits.max_features:
         raise FitError(
-            f"A model can have {limits.max_features:,} features, and this one would have {features:,}. "
-            "Choose among them with --features or --exclude."
+            f"A model can have {limits.max_features:,} features, and this one would have {features:,}.",
+            Remedy("choose among them with {}", "features"),
+            Remedy("with {}", "exclude"),
         )
 
 
@@ -266,12 +267,13 @@ def _check_features(
     if not features:
         why = series([f"{quote(name)} ({reason})" for name, reason in left_out.items()])
         raise FitError(
-            f"The file has no column of measurements{', only ' + why if why else ''}. "
-            "Add numeric columns, or name the ones to use with --features."
+            f"The file has no column of measurements{', only ' + why if why else ''}.",
+            "add numeric columns",
+            Remedy("name the ones to use with {}", "features"),
         )
     if twice := [name for name, times in Counter([*features, target]).items() if times > 1]:
         raise FitError(
-            f"The file has more than one column named {names(twice)}. Rename or remove the others."
+            f"The file has more than one column named {names(twice)}.", "rename or remove the others"
         )
 
 

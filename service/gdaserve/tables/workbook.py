@@ -15,7 +15,7 @@ from gdaserve.tables.streams import SUPPORTED, Stream, too_large
 from gdaserve.tables.wanted import Wanted
 
 _UNPACKED = "workbook, once unpacked,"
-_UNREADABLE = f"The file is not a workbook, or is damaged or protected by a password. {SUPPORTED}"
+_UNREADABLE = "The file is not a workbook, or is damaged or protected by a password."
 
 
 def open_workbook(
@@ -43,10 +43,11 @@ def open_workbook(
             notes.insert(0, f"Read the sheet {quote(name)}, and not {names(others)}.")
         return table
     if not refusals:
-        raise InputError("The workbook has no visible sheet. Show the one that holds the table.")
+        raise InputError("The workbook has no visible sheet.", "show the one that holds the table")
     closest = min(range(len(refusals)), key=lambda at: _distance(refusals[at]))
     error = refusals[closest]
-    raise type(error)(f"In the sheet {quote(sheets.names[closest])}: {error}", **error.facts)
+    error.cause = f"In the sheet {quote(sheets.names[closest])}: {error.cause}"
+    raise error
 
 
 def _distance(refusal: InputError) -> tuple[int, int]:
@@ -64,7 +65,7 @@ def _unpacked_size(file: IO[bytes]) -> int:
         with zipfile.ZipFile(file) as archive:
             return sum(member.file_size for member in archive.infolist())
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
-        raise MalformedError(_UNREADABLE) from None
+        raise MalformedError(_UNREADABLE, SUPPORTED) from None
 
 
 class _Sheets:
@@ -88,9 +89,10 @@ class _Sheets:
             value = marshal.load(self._output)
         except (EOFError, ConnectionError):
             raise TooLargeError(
-                "The workbook takes far more memory or time than its size accounts for. "
-                "Delete any cells far outside the table, or save the sheet as CSV."
+                "The workbook takes far more memory or time than its size accounts for.",
+                "delete any cells far outside the table",
+                "save the sheet as CSV",
             ) from None
         if value is None:
-            raise MalformedError(_UNREADABLE)
+            raise MalformedError(_UNREADABLE, SUPPORTED)
         return value
