@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, TooLargeError
+from gdaserve.limits import Limits
 from gdaserve.tables.wanted import Column
-from tests.tables.reading import DATA, read, train
+from tests.tables.reading import DATA, read, text_of, train
 
 pytestmark = pytest.mark.usefixtures("tiny_blocks")
 
@@ -14,8 +16,8 @@ WHOLE = "1;2\n" * 200
 
 def test_missing_values_and_blank_rows():
     table = read("a,b,c\n1,NA,x\n,,\n\n NaN ,2,x\nn/a,?,x\n,,x\n")
-    assert table.rows == [[1, None], [None, 2], [None, None], [None, None]]
-    assert table.lines == [2, 5, 6, 7]
+    assert table.rows == [[1, None], [None, None], [None, 2], [None, None], [None, None]]
+    assert table.lines == [2, 3, 5, 6, 7]
 
 
 def test_optional_columns():
@@ -106,11 +108,66 @@ def test_a_point_between_commas_is_decimal_whatever_stands_beside_it():
 
 
 @pytest.mark.parametrize("run", [1, 100])
-def test_rows_of_empty_cells_are_noted_unless_they_are_padding(run):
-    table = read("a,b\n1,2\n\n" + ",\n" * run + '3,4\n"",""\n5,6\n' + ",\n" * 100)
-    assert table.rows == [[1, 2], [3, 4], [5, 6]]
-    assert table.notes[0].startswith(f"Ignored {run + 1} rows of empty cells inside the table: lines 4")
-    assert read("a,b\n1,2\n\n3,4\n" + ",\n" * run).notes == []
+def test_rows_of_empty_cells_keep_their_place_unless_they_are_last(run):
+    table = read("id,a,b\n,,\nx,1,2\n\n" + ",\n" * run + 'y,3,4\n"","",""\nz,5,6\n' + ",,\n" * 100 + "\n")
+    gap = [None, None]
+    assert table.rows == [gap, [1, 2], *[gap] * run, [3, 4], gap, [5, 6]]
+    assert table.ids == [None, "x", *[None] * run, "y", None, "z"]
+    assert table.lines == [2, 3, *range(5, run + 8)]
+    assert table.notes == [f"Ignored 100 empty rows at the end, from line {run + 8}."]
+
+
+def test_empty_rows_without_a_header():
+    rows = read(",\n1.5,2\n,\n3.5,4\n", layout=("a", "b")).rows
+    assert rows == [[None, None], [1.5, 2], [None, None], [3.5, 4]]
+    assert read("Lab export\n,\n1.5,2\n3.5,4\n", layout=("a", "b")).rows == [[1.5, 2], [3.5, 4]]
+
+
+def test_a_blank_line_in_a_single_column_is_a_missing_value():
+    assert read("a\n\n1.5\n\n2.5\n\n", ["a"]).rows == [[None], [1.5], [None], [2.5]]
+    assert read("a\r\r\n1.5\r\r\n2.5\r\r\n", ["a"]).rows == [[1.5], [2.5]]
+
+
+def test_short_empty_rows_count_at_the_tables_width():
+    wide = "a,b" + ",c" * 98 + "\n" + ("1," * 99 + "1\n") * 20
+    with pytest.raises(TooLargeError, match="blank rows"):
+        read(wide + ",\n" * 2000 + "1," * 99 + "1\n", limits=Limits(max_file_bytes=100_000))
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("ids", [[], ["7"]])
+def test_one_row_with_gaps_anywhere(gap, separator, ids):
+    for row in list(product([1.5, None], repeat=3))[: 8 if gap or ids else 7]:
+        text = text_of([["id"] * len(ids) + list("abc"), ids + [cell or gap for cell in row]], separator)
+        assert read(text, "abc").rows == [list(row)]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 3, 300])
+@pytest.mark.parametrize("spelled", ["{}", '"{}"'])
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+@pytest.mark.parametrize("header", ["400,410,y", "id,400,410,y", "400,410,420", "y,400,410.5"])
+def test_a_repeated_header_of_numbers(header, start, spelled, rows):
+    names = header.split(",")
+    body = [["BM"[n % 2] if name == "y" else n + 0.5 for name in names] for n in range(300)]
+    again = start + ",".join(map(spelled.format, names))
+    text = text_of([names, *body[:rows], [again], *body[:5]])
+    numbers = [name for name in names if name[0] == "4"]
+    with pytest.raises(InputError, match=f"Line {rows + 2} repeats the header"):
+        read(text, numbers, layout=(*numbers, "y"), target="y")
+    if "y" in names:
+        with pytest.raises(InputError, match=f"Line {rows + 2} repeats the header"):
+            train(text)
+
+
+def test_a_row_may_equal_the_names_that_are_numbers():
+    assert read("id,5\np,4\nq,5\n", ["5"], layout=("5", "y")).rows == [[4], [5]]
+    assert train("1,2,3,y\n1,2,3,M\n3,1,2,B\n").x.tolist() == [[1, 2, 3], [3, 1, 2]]
+    assert read("400,410\n1,2\n400,-410\n400.0,410\n", ["400", "410"], layout=("400", "410", "y")).lines == [
+        2,
+        3,
+        4,
+    ]
 
 
 @pytest.mark.parametrize("run", [1, 100])
@@ -189,7 +246,6 @@ def test_the_first_accent_may_come_late(word, encoding):
         ("", "empty"),
         ("\n,\n", "empty|no column"),
         ("a,b\n\n", "no rows"),
-        ("a,b\n1,NA\n2,\n", "no value at all under 'b'"),
     ],
 )
 def test_nothing_to_read(text, problem):

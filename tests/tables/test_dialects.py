@@ -30,11 +30,13 @@ def made_up_rows(rng):
         for n in range(rng.randint(1, 90))
     ]
     rng.choice(rows)[1:3] = 0.5, 12.25
+    for _ in range(len(rows) // 10):
+        rows.insert(rng.randrange(len(rows)), [None] * 5)
     return rows
 
 
 def written(rows, rng):
-    """The file's bytes, and the line on which each row starts."""
+    """The file's bytes, and the line on which each row starts. Rows of None are bare separators."""
     separator, end = rng.choice(",;\t| "), rng.choice(["\n", "\r\n", "\r"])
     mark, quote_all, padding = rng.choice(".,"), rng.random() < 0.2, rng.choice(["", "", " ", "   "])
     missing = rng.choice(["NA", "NaN", "n/a", "?", "NA" if separator == " " else ""])
@@ -58,9 +60,10 @@ def written(rows, rng):
     text += separator.join(cell(header[at]) for at in order) + header_end + end
     lines = []
     for row in rows:
-        text += rng.choice([end, "  " + end, separator * 4 + end]) if rng.random() < 0.1 else ""
+        text += rng.choice([end, "  " + end]) if rng.random() < 0.1 else ""
         lines.append(len(text.encode().splitlines()) + 1)
-        text += separator.join(cell(row[at]) for at in order) + row_end + end
+        empty = rng.choice(['""', '""' if separator == " " else ""])
+        text += separator.join(cell(row[at]) if row[0] else empty for at in order) + row_end + end
     text = text.removesuffix(rng.choice(["", end]))
     data = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]))
     return gzip.compress(data) if rng.random() < 0.2 else data, lines

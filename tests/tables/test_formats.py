@@ -65,8 +65,12 @@ def test_the_sheet_with_the_needed_columns_is_read():
         [None, "007", 3, None, 1],
     ]
     table = read(saved(workbook(empty=[], about=[["Read me"]], data=rows)), texts=["y"])
-    assert table.rows == [[0.1 + 0.7, 2.5], [3, None]]
-    assert (table.ids, table.lines, table.texts) == (["7", "007"], [4, 6], {"y": ['x, "y"', "1"]})
+    assert table.rows == [[0.1 + 0.7, 2.5], [None, None], [3, None]]
+    assert (table.ids, table.lines, table.texts) == (
+        ["7", None, "007"],
+        [4, 5, 6],
+        {"y": ['x, "y"', None, "1"]},
+    )
     assert "'data'" in table.notes[0]
 
 
@@ -333,3 +337,8 @@ def test_a_refusal_of_a_sheet_keeps_its_remedies():
     with pytest.raises(ColumnsError) as refusal:
         read(saved(workbook(data=[["a", "c"], [1, 2]])), texts=["y"])
     assert [remedy.option for remedy in refusal.value.remedies] == [None, "columns", "target"]
+
+
+def test_the_margin_above_a_sheet_with_no_header_is_no_row():
+    table = read(saved(workbook(data=[[], [], [1.5, 2], [], [2.5, 3]])), layout=("a", "b"))
+    assert table.lines == [3, 4, 5]

@@ -184,3 +184,21 @@ def test_a_front_can_drop_the_options_that_it_lacks(text):
 
 def test_features_may_be_named_by_numbers():
     assert train("y,400,402\nM,0.1,0.2\nB,0.3,0.4\n").features == ["400", "402"]
+
+
+def test_an_empty_row_has_no_label_and_hides_no_counter():
+    lines = table_of(n=range(1, N + 1), a=A, y=Y).splitlines(keepends=True)
+    table = train("".join([lines[0], ",,\n", *lines[1:9], ",,\n", *lines[9:]]))
+    assert (table.left_out, table.unlabelled, len(table.x)) == ({"n": "index"}, 2, N)
+
+
+def test_a_named_feature_needs_a_value():
+    with pytest.raises(InputError, match="no value at all under 'b'"):
+        train("a,b,y\n1,,M\n2,,B\n", features=["a", "b"])
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_word_of_a_name_is_no_column(separator):
+    rows = [["age in years", "marker level", "final outcome code"], [48, 5.86, 0], [53, 5.49, 1]]
+    with pytest.raises(ColumnsError, match=r"no column for 'outcome' \(the nearest is 'final outcome code'"):
+        train(text_of(rows, separator), "outcome")

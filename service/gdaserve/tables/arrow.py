@@ -18,6 +18,12 @@ def strings(values: Sequence[str]) -> pa.Array:
     return pa.StringArray.from_buffers(len(values), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
+def mask(values: Flags) -> pa.Array:
+    return pa.Array.from_buffers(
+        pa.bool_(), len(values), [None, pa.py_buffer(np.packbits(values, bitorder="little"))]
+    )
+
+
 def without(values: pa.Array, unwanted: pa.Array) -> pa.Array:
     """`values` with null where `unwanted` is true."""
     return pc.if_else(unwanted, pa.nulls(1, values.type)[0], values)

@@ -3,6 +3,7 @@
 import _csv
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from gdaserve.arrays import Flags, Ints
@@ -27,7 +29,6 @@ from gdaserve.tables.records import (
     SPACE,
     TAB,
     Bytes,
-    Gaps,
     Records,
     among,
     cut_records,
@@ -43,6 +44,7 @@ HEAD_BYTES = 1 << 16
 SEPARATORS = "\t;|, "
 
 _HEAD_LINES = 2000
+_SIEVE_WORDS = 40
 _DOUBLE, _STRING = pa.float64(), pa.string()
 
 csv.field_size_limit(2**31 - 1)  # the limit on a line is the one that applies
@@ -71,16 +73,16 @@ class Delimited:
             top = finder.find(used)
         except InputError:
             if finder.separator and b'"' in head:  # if a stray quote is why the rows do not fit, this says so
-                blocks = cut_records(
-                    text, head + rest, 1, finder.separator, limits.max_line_bytes, limits, Gaps()
-                )
+                blocks = cut_records(text, head + rest, 1, finder.separator, 2, limits.max_line_bytes, limits)
                 list(islice(blocks, 2))
                 for number, line in enumerate(lines[:20], 1):
                     _check_escapes(number, line)
             raise
         self.heading = Heading.of(top.names, top.width, top.sample, wanted)
         self.separator, self._width = top.separator, top.width
-        self._start, self._first_line = b"".join([*lines[top.first_line - 1 :], rest]), top.first_line
+        # With neither header nor title, empty rows at the top are cases, unless they are a sheet's margin.
+        self._first_line = 1 if top.names is None and not top.notes and unit == "line" else top.first_line
+        self._start = b"".join([*lines[self._first_line - 1 :], rest])
         self._names = [str(position) for position in range(top.width)]
         self._surplus = range(len(self.heading.columns), top.width)  # trailing separators; must stay empty
         notes += top.notes
@@ -88,14 +90,39 @@ class Delimited:
     def jobs(self, plan: Plan) -> Iterator[tuple[int, Callable[[], Piece]]]:
         # Arrow pays for each column of each block, so wide files get larger blocks.
         block_bytes = BLOCK_BYTES * min(1 + self._width // 400, 4)
-        gaps = Gaps() if self._width > 1 else None  # alone on its line, "" is a missing value
         for records in cut_records(
-            self._text, self._start, self._first_line, self.separator, block_bytes, self._limits, gaps
+            self._text,
+            self._start,
+            self._first_line,
+            self.separator,
+            self._width,
+            block_bytes,
+            self._limits,
+            self._note_padding,
         ):
-            yield len(records.lines), partial(self._parse, records, plan)
-        self._notes += gaps.notes(self.unit) if gaps else []
+            yield len(records.all_lines), partial(self._piece, records, plan)
+
+    def _note_padding(self, rows: int, line: int) -> None:
+        self._notes.append(f"Ignored {count(rows, 'empty row')} at the end, from {self.unit} {line:,}.")
+
+    def _piece(self, records: Records, plan: Plan) -> Piece:
+        """The parsed rows, with the empty ones in their places."""
+        if len(records.lines) == len(records.all_lines):
+            return self._parse(records, plan)
+        numbers = np.full((len(records.all_lines), len(plan.numbers)), np.nan)
+        texts = dict.fromkeys(plan.texts, pa.nulls(len(numbers), _STRING))
+        if len(records.lines):
+            piece, filled = self._parse(records, plan), np.isin(records.all_lines, records.lines)
+            numbers[filled] = piece.numbers
+            mask = arrow.mask(filled)
+            texts = {at: pc.replace_with_mask(texts[at], mask, piece.texts[at]) for at in texts}
+        return Piece(numbers, texts, records.all_lines)
 
     def _parse(self, records: Records, plan: Plan) -> Piece:
+        names = [self.heading.columns[at] for at in plan.numbers]
+        # A name that is a word is refused where a number is needed, which costs nothing.
+        if self.heading.has_header and not (names and all(map(is_text, names))):
+            self._check_repeated_header(records)
         self._check_broken_rows(records, [at for at in plan.numbers if at not in plan.loose])
         table = self._table(self._tidied(records), records, plan)
         if table is None or any(len(arrow.stripped(table[str(at)]).drop_null()) for at in self._surplus):
@@ -202,6 +229,24 @@ class Delimited:
             writer.writerow((row + [""] * self._width)[: self._width])
         return np.frombuffer(evened.getvalue().encode(), np.uint8)
 
+    def _check_repeated_header(self, records: Records) -> None:
+        """Refuse a row that is spelled like the header in every column. Arrow sieves, for speed."""
+        names = list(filter(None, self.heading.columns))
+        words, gap = re.findall("[0-9A-Za-z]+", " ".join(names)), "[^0-9A-Za-z]*"
+        sieve = gap.join(["^", *words[:_SIEVE_WORDS], "$" * (len(words) <= _SIEVE_WORDS)])
+        buffers = [None, pa.py_buffer(records.bounds.astype(np.int64)), pa.py_buffer(records.data)]
+        rows = pa.Array.from_buffers(pa.large_binary(), len(records.lines), buffers)
+        for row in np.flatnonzero(arrow.flags(pc.match_substring_regex(rows, sieve))).tolist():
+            cells = next(_split([records.text(row)], self.separator))
+            if list(filter(None, map(str.strip, cells))) == names:
+                place = Place(int(records.lines[row]), unit=self.unit)
+                remedies = ["remove it", "if it is a case, add a column of ids to tell it from the header"]
+                raise InputError(
+                    f"{str(place).capitalize()} repeats the header, as when files are joined.",
+                    *remedies[: 1 if any(map(is_text, names)) else 2],
+                    place=place,
+                )
+
     def _check_broken_rows(self, records: Records, numbers: list[int]) -> None:
         """Two stray quotes make a valid cell of the rows between them. Such a cell's lines are whole rows."""
 
@@ -253,6 +298,7 @@ def _head(text: Source, limits: Limits) -> tuple[list[bytes], bytes]:
 
 
 def _split(lines: Iterable[str], separator: str) -> "_csv.Reader":
+    lines = (line.removeprefix("\ufeff") for line in lines)  # each of several joined files may have the mark
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)

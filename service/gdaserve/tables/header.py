@@ -80,14 +80,20 @@ class TopFinder:
                         best = (rank, separator, rows, at)
             if all(len(rows) < depth for rows in splits.values()):
                 break
-        if best:
-            return self._headed(*best[1:])
         separator = max(splits, key=lambda separator: _regularity(splits[separator]))
+        if best:
+            (_, fits, _), chosen, rows, at = best
+            # Split at its spaces, 'final outcome code' seems to hold a name. The rows show otherwise.
+            widths = [len(row.cells) for row in splits[separator] if row.line == rows[at].line]
+            if fits or chosen == separator or widths == [1] or widths != [usual_width(splits[separator])]:
+                return self._headed(chosen, rows, at)
         return self._unrecognised(separator, splits[separator])
 
     def _known(self, rows: list[Row], at: int) -> int:
         """How many needed names a row holds. A row of data holds none, though a cell may equal a name."""
-        cells, below = rows[at].cells, rows[at + 1 : at + _SAMPLE_ROWS]
+        cells = rows[at].cells
+        # In joined files the header comes again, which must not make it look like data.
+        below = [row for row in rows[at + 1 : at + _SAMPLE_ROWS] if row.cells != cells]
         known = self._names.count(cells)
         words = [cell for cell in cells if not is_number(cell)] if known else cells
         if len(words) == len(cells):

@@ -243,7 +243,8 @@ def _not_found(missing: Sequence[str], present: Sequence[str], unused: Sequence[
         # Sharing a word is a quick first sieve: comparing with 20,000 names letter by letter takes seconds.
         parts = words(name[:_LONGEST_FOLDED])
         likely = sorted(unused, key=lambda other: -sum(part in other.casefold() for part in parts))
-        close = nearest(name, likely[:MOST_FACTS])
+        holders = (other for other in likely[:MOST_FACTS] if parts and {*parts} <= {*words(shorten(other))})
+        close = nearest(name, likely[:MOST_FACTS]) or next(holders, None)
         shown.append(quote(name) + (f" (the nearest is {quote(close)})" if close else ""))
     return columns_error(
         f"The file has no column for {series(shown, total=len(missing))}. "

@@ -7,10 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from gdaserve.arrays import Flags, Ints
-from gdaserve.errors import ColumnsError, InputError, Remedy
+from gdaserve.arrays import Ints
+from gdaserve.errors import ColumnsError, Remedy
 from gdaserve.limits import Limits
-from gdaserve.phrases import names
 from gdaserve.tables import arrow
 from gdaserve.tables.formats import map_pieces, open_format
 from gdaserve.tables.numerals import Numerals
@@ -61,31 +60,18 @@ class Table:
         texts += [] if self._id is None else [self._id]
         plan = Plan(self._numbers, texts, numerals, classes=self._wanted.classes)
 
-        empty = np.array([column.required for column in self._wanted.numbers], dtype=bool)
         work = partial(self._apply, fn)
-        for result, empty_here in map_pieces(table, plan, work, self._limits, self._threads, self._stack):
-            empty &= empty_here
-            yield result
+        yield from map_pieces(table, plan, work, self._limits, self._threads, self._stack)
         self.notes += numerals.check_marks()
-        if empty.any():
-            raise no_values([self.matched[self._wanted.numbers[at].name] for at in np.flatnonzero(empty)])
 
-    def _apply(self, fn: Callable[[Block], T], piece: Piece) -> tuple[T, Flags]:
+    def _apply(self, fn: Callable[[Block], T], piece: Piece) -> T:
         numbers = np.ascontiguousarray(piece.numbers)
         if len(self._present) < len(self._wanted.numbers):
             numbers = np.full((len(piece.lines), len(self._wanted.numbers)), np.nan)
             numbers[:, self._present] = piece.numbers
-        empty = np.isnan(numbers[0])
-        empty[empty] = np.isnan(numbers[:, empty]).all(axis=0)
         texts = {name: arrow.texts(piece.texts[position]) for name, position in self._texts.items()}
         ids = None if self._id is None else arrow.stripped(piece.texts[self._id])
-        return fn(Block(numbers, texts, ids, _line_finder(piece.lines))), empty
-
-
-def no_values(columns: Sequence[str]) -> InputError:
-    return InputError(
-        f"The file has no value at all under {names(columns)}.", "fill in the values that were measured"
-    )
+        return fn(Block(numbers, texts, ids, _line_finder(piece.lines)))
 
 
 def _line_finder(lines: Ints) -> Callable[[Sequence[int]], list[int]]:

@@ -5,7 +5,7 @@ quote is checked here first.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from gdaserve.arrays import Flags, Ints
 from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.limits import Limits
-from gdaserve.phrases import count, series, size
+from gdaserve.phrases import size
 from gdaserve.tables.wanted import Source
 
 Bytes = NDArray[np.uint8]
@@ -26,11 +26,15 @@ _QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
 
 @dataclass(frozen=True)
 class Records:
-    """Whole rows of text. Row i is data[bounds[i]:bounds[i + 1]] and starts on line lines[i]."""
+    """Whole rows of text. Row i is data[bounds[i]:bounds[i + 1]] and starts on line lines[i].
+
+    Rows of empty cells are not among them, since they may be of any length, but are in `all_lines`.
+    """
 
     data: bytes
     bounds: Ints
     lines: Ints
+    all_lines: Ints
     quotes: Ints  # where quoted cells open and close, in turn
     broken: Ints  # the rows with a line break inside quotes
     padded: bool  # whether some quoted cell has spaces around it
@@ -39,34 +43,27 @@ class Records:
         return self.data[self.bounds[row] : self.bounds[row + 1]].decode()
 
 
-class Gaps:
-    """The lines of the rows of bare separators or empty quotes that have data below them."""
-
-    def __init__(self) -> None:
-        self._first: list[int] = []
-        self._total = 0
-
-    def add(self, lines: Ints) -> None:
-        self._first = [*self._first, *lines[:5].tolist()][:5]
-        self._total += len(lines)
-
-    def notes(self, unit: str) -> list[str]:
-        shown = series([f"{line:,}" for line in self._first], total=self._total)
-        where = f"{unit}{'s' * (self._total > 1)} {shown}"
-        return [f"Ignored {count(self._total, 'row')} of empty cells inside the table: {where}."] * bool(
-            shown
-        )
-
-
 def cut_records(
-    text: Source, start: bytes, line: int, separator: str, block_bytes: int, limits: Limits, gaps: Gaps | None
+    text: Source,
+    start: bytes,
+    line: int,
+    separator: str,
+    width: int,
+    block_bytes: int,
+    limits: Limits,
+    on_padding: Callable[[int, int], object] = lambda rows, line: None,
 ) -> Iterator[Records]:
-    """Cut `start`, which begins on `line`, and the rest of `text` into blocks of rows that are not blank.
+    """Cut `start`, which begins on `line`, and the rest of `text` into blocks of rows.
 
-    Rows of empty cells that have data below them go to `gaps`. If that is None, they are kept as rows.
+    An empty row keeps its place if data follows. `on_padding` gets the count and first line of the others.
     """
     rest, blank_rows, ended = start, 0, False
-    waiting: list[Ints] = []  # the lines of such rows since the last data: padding, unless more data comes
+    # An empty row can be two bytes long, yet is read at the table's full width.
+    most_blank = min(limits.max_rows + _MOST_ROWS, limits.max_file_bytes // width)
+    most_rows = min(_MOST_ROWS, block_bytes // width + 1)
+    # One column has no separator to mark an empty row. But CR CR LF is one line end, translated twice.
+    keeps_blank_lines = width == 1 and b"\r\r\n" not in start
+    waiting: list[Ints] = []  # the lines of the empty rows since the last data
     following = text.read(block_bytes)
     while not ended:
         # Reading at least as much as is left over keeps the time linear when a row is longer than a block.
@@ -91,42 +88,37 @@ def cut_records(
 
         blank = _blank(array, bounds, separator)
         blank_rows += int(blank.sum())
-        if blank_rows > limits.max_rows + _MOST_ROWS:
-            raise TooLargeError(f"The file has more than {limits.max_rows:,} blank rows.", "remove them")
+        if blank_rows > most_blank:
+            raise TooLargeError(f"The file has more than {most_blank:,} blank rows.", "remove them")
         broken, lines, lengths = np.diff(lines) > 1, lines[:-1], np.diff(bounds)
-        filled = np.flatnonzero(~blank)
-        if len(filled):
-            for earlier in waiting:
-                if gaps:
-                    gaps.add(earlier)
-                else:
-                    yield from _empty_cells(earlier)
-            waiting.clear()
         if blank.any():
             signs = among(array[: bounds[-1]], QUOTE, QUOTE if separator == " " else ord(separator))
-            empty = np.flatnonzero(blank & np.logical_or.reduceat(signs, bounds[:-1]))
-            inner, trailing = np.split(empty, [np.searchsorted(empty, filled[-1]) if len(filled) else 0])
-            waiting.append(lines[trailing].astype(np.uint32))
-            if gaps:
-                gaps.add(lines[inner])
-            else:
-                blank[inner] = False
+            empty = blank & (keeps_blank_lines | np.logical_or.reduceat(signs, bounds[:-1]))
+            waiting += [lines[empty]] if empty.any() else []
             data = array[: bounds[-1]][np.repeat(~blank, lengths)].tobytes()
             rows = np.searchsorted(bounds, quotes[quotes < bounds[-1]], side="right") - 1
             quotes = (quotes[: len(rows)] - np.cumsum(lengths * blank)[rows])[~blank[rows]]
             bounds = np.concatenate([[0], np.cumsum(lengths[~blank])])
             broken, lines = broken[~blank], lines[~blank]
-        for first in range(0, len(lines), _MOST_ROWS):
-            part = slice(first, first + _MOST_ROWS)
+        all_lines = lines
+        if waiting and len(lines):
+            every = np.sort(np.concatenate([*waiting, lines]), kind="stable")
+            all_lines, after = np.split(every, [np.searchsorted(every, lines[-1]) + 1])
+            waiting = [after] if len(after) else []
+        for first in range(0, len(all_lines), most_rows):
+            part = all_lines[first : first + most_rows]
+            low, high = np.searchsorted(lines, [part[0], part[-1] + 1])
             yield Records(
-                data, bounds[first : part.stop + 1], lines[part], quotes, np.flatnonzero(broken[part]), padded
+                data,
+                bounds[low : high + 1],
+                lines[low:high],
+                part,
+                quotes,
+                np.flatnonzero(broken[low:high]),
+                padded,
             )
-
-
-def _empty_cells(lines: Ints) -> Iterator[Records]:
-    for first in range(0, len(lines), _MOST_ROWS):
-        part = lines[first : first + _MOST_ROWS].astype(np.intp)
-        yield Records(b'""\n' * len(part), 3 * np.arange(len(part) + 1), part, part[:0], part[:0], False)
+    if waiting:
+        on_padding(sum(map(len, waiting)), int(waiting[0][0]))
 
 
 def stray_quote(line: int, problem: str, text: bytes) -> InputError:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import FitError, Remedy
+from gdaserve.errors import FitError, InputError, Remedy
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, names, quote, series
 from gdaserve.tables import arrow
@@ -21,7 +21,6 @@ from gdaserve.tables.names import columns_error, is_id_name, is_index_name, matc
 from gdaserve.tables.numerals import Numerals
 from gdaserve.tables.plan import Heading, Piece, Plan
 from gdaserve.tables.positions import ID
-from gdaserve.tables.reader import no_values
 from gdaserve.tables.summaries import naming_columns
 from gdaserve.tables.wanted import Column, Source, Texts, Wanted
 
@@ -101,12 +100,12 @@ def read_training(
     del code_parts, line_parts
     labelled = codes >= 0
     if not labelled.any():
-        raise no_values([heading.columns[label_at]])
+        raise _no_values([heading.columns[label_at]])
     numbers = dict(zip(plan.numbers, filled.tolist(), strict=True))
     if features is None:
         reasons |= _by_content(heading, numerals, numbers, matrix, stored, labelled)
     elif empty := [heading.columns[at] for at in read if not numbers[at]]:
-        raise no_values(empty)
+        raise _no_values(empty)
     notes += numerals.check_marks(
         ignored=[at for at, why in reasons.items() if why in ("text", "id", "index")]
     )
@@ -186,6 +185,12 @@ def read_training(
     )
 
 
+def _no_values(columns: Sequence[str]) -> InputError:
+    return InputError(
+        f"The file has no value at all under {names(columns)}.", "fill in the values that were measured"
+    )
+
+
 def _excluded(heading: Heading, exclude: Sequence[str]) -> list[int]:
     repeated = {name for name in exclude if heading.columns.count(name) > 1}
     found = match_names(
@@ -234,9 +239,11 @@ def _by_content(
     for at, filled in numbers.items():
         name, texts = heading.columns[at], numerals.texts[at]
         values = matrix.column(indexes[at]) if at in indexes else np.array([np.nan])
+        # The gap of an empty row must not hide that a column counts up.
+        present = values[labelled | ~np.isnan(values)] if at in indexes and filled < len(labelled) else values
         if not filled and not texts:
             reasons[at] = "empty"
-        elif identity := identifies(name, values, at == 0, heading.has_header):
+        elif identity := identifies(name, present, at == 0, heading.has_header):
             reasons[at] = identity
         elif texts and 2 * (filled + numerals.near_numbers[at]) >= filled + texts:
             mistyped.append(at)
