@@ -265,3 +265,26 @@ train("a,b,y\\n1.5,x,M\\n2,z,B")
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=DATA.parent, check=True)
+
+
+@pytest.mark.parametrize("late", ["1,250", "1,000"])
+@pytest.mark.parametrize("rows", [2, 400])
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(("separator", "mark"), [";,", "\t.", ";."])
+def test_what_looks_like_thousands_is_refused_on_any_line(late, rows, step, separator, mark):
+    areas = [603, *[7] * rows, late][::step]
+    text = text_of(
+        [["a", "b", "y"], *(["0,5", area, "BM"[n % 2]] for n, area in enumerate(areas))], separator
+    )
+    for reader in (read, lambda text: train(text, features=["a", "b"]), train):
+        with pytest.raises(InputError, match=f"line {areas.index(late) + 2} in column 'b'.*thousands"):
+            reader(text.replace(",", mark))
+
+
+def test_whole_numbers_count_though_their_block_has_no_mark():
+    with pytest.raises(InputError, match="also has whole numbers"):
+        read(f"a;b\n{WHOLE * 4}1;850\n{WHOLE * 4}0,5;1,250\n")
+
+
+def test_three_decimals_throughout_are_no_whole_numbers():
+    assert read("a;b\n" + "0,5;12,000\n0,5;13,250\n" * 200).rows[-1] == [0.5, 13.25]

@@ -2,12 +2,16 @@ import datetime
 import gzip
 import io
 import random
+import re
 import subprocess
 import sys
 import threading
+import uuid
 import zipfile
+from decimal import Decimal
 
 import openpyxl
+import orjson
 import pandas as pd
 import psutil
 import pyarrow as pa
@@ -342,3 +346,99 @@ def test_a_refusal_of_a_sheet_keeps_its_remedies():
 def test_the_margin_above_a_sheet_with_no_header_is_no_row():
     table = read(saved(workbook(data=[[], [], [1.5, 2], [], [2.5, 3]])), layout=("a", "b"))
     assert table.lines == [3, 4, 5]
+
+
+def with_results(results, recalculated):
+    """A workbook whose formulas have these results. XlsxWriter saves 0, and asks for a recalculation."""
+    book = workbook(data=[["a", "b"], *([1, "=A2*2"] for _ in results)])
+    book.calculation.fullCalcOnLoad = not recalculated
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(saved(book))) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            data = old.read(name)
+            for result in results:
+                data = re.sub(rb"</f><v ?(/>|></v>)", b"</f><v>%r</v>" % result, data, count=1)
+            new.writestr(name, data)
+    return file.getvalue()
+
+
+def test_a_zero_that_stands_in_for_a_formulas_value():
+    with pytest.raises(InputError, match="formula with no saved value"):
+        read(with_results([0, 0], recalculated=False))
+    assert read(with_results([0, 0], recalculated=True)).rows == [[1, 0], [1, 0]]
+    assert read(with_results([2, 0.5], recalculated=False)).rows == [[1, 2], [1, 0.5]]
+
+
+def test_an_id_that_is_a_formula_with_no_saved_value():
+    with pytest.raises(InputError, match=r"row 2 in column 'id'.*formula with no saved value"):
+        read(saved(workbook(data=[["id", "a", "b"], ["=B2", 1, 2]])))
+
+
+def delta_parquet(encoding, version="1.0", **values):
+    file = io.BytesIO()
+    options = {"use_dictionary": ["y"], "column_encoding": {"id": encoding}, "data_page_version": version}
+    pq.write_table(pa.table(values), file, compression="zstd", **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_parquet_text_in_a_delta_encoding(encoding, version):
+    ids, labels = [None, *(f"P{n}" for n in range(4999))], ["B", "M"] * 2500
+    data = delta_parquet(encoding, version, id=ids, a=range(5000), y=labels)
+    table = read(data, ["a"], ["y"], limits=Limits(max_line_bytes=50_000))
+    assert (table.ids, table.texts, table.lines) == (ids, {"y": labels}, list(range(1, 5001)))
+
+
+@pytest.mark.parametrize(
+    ("cells", "texts"),
+    [
+        (pa.array([12345678900.0, 2.5, None]), ["12345678900", "2.5", None]),
+        (pa.array([2.0**40, 0.1], pa.float32()), ["1099511627776", "0.1"]),
+        (pa.array([2**64 - 1], pa.uint64()), ["18446744073709551615"]),
+        (pa.array(map(Decimal, ["100", "0", "2.5"]), pa.decimal128(38, 10)), ["100", "0", "2.5"]),
+        (pa.array([Decimal(100)], pa.decimal128(20, 0)), ["100"]),
+        (pa.array([uuid.UUID(int=255).bytes, None], pa.uuid()), [str(uuid.UUID(int=255)), None]),
+        (pa.array([datetime.date(2024, 2, 1)]), ["2024-02-01"]),
+    ],
+    ids=range(7),
+)
+def test_parquet_ids_and_labels_of_any_type(cells, texts):
+    table = read(parquet(id=cells, a=range(len(cells)), y=cells), ["a"], ["y"])
+    assert table.ids == table.texts["y"] == texts
+
+
+@pytest.mark.parametrize("name", ["id", "y"])
+@pytest.mark.parametrize("kind", ["text", "workbook", "parquet"])
+def test_an_id_or_a_label_has_a_longest_length(name, kind):
+    def table_with(cell):
+        values = {"id": ["p", "q"], "a": [1, 2], "y": ["B", "M"], "note": ["x" * 5000] * 2} | {
+            name: ["p", cell]
+        }
+        rows = [list(values), *zip(*values.values(), strict=True)]
+        data = {"text": text_of(rows), "workbook": saved(workbook(data=rows)), "parquet": parquet(**values)}
+        return read(data[kind], ["a"], ["y"])
+
+    assert len(table_with("é" * 1000).rows) == 2
+    with pytest.raises(TooLargeError, match=f"in column '{name}'.*1,000 characters"):
+        table_with("x" * 1001)
+
+
+def test_ids_count_as_they_are_written_in_an_answer():
+    data = parquet(id=['\x01"é' * 300] * 100, a=range(100))
+    with open_table(io.BytesIO(data), Wanted(columns("a"), ids=True), Limits(), 1) as table:
+        [ids] = table.map(lambda block: block.ids)
+    assert ids.nbytes >= len(orjson.dumps(ids.to_pylist()))
+
+
+@pytest.mark.parametrize("layout", ["groups", "prefixes"])
+def test_huge_parquet_ids_are_refused_before_many_are_unpacked(layout):
+    file, cell = io.BytesIO(), "x" * 100_000
+    if layout == "groups":
+        table = pa.table({"id": [f"{cell}{n}" for n in range(300)], "a": range(300)})
+        pq.write_table(table, file, row_group_size=2, compression="zstd")
+    data = file.getvalue() or delta_parquet("DELTA_BYTE_ARRAY", id=[cell] * 300, a=range(300))
+    before = pa.default_memory_pool().total_bytes_allocated()
+    with pytest.raises(TooLargeError, match="1,000 characters"):
+        read(data, ["a"], limits=Limits(max_line_bytes=20_000), threads=1)
+    assert pa.default_memory_pool().total_bytes_allocated() - before < 10 * 2**20

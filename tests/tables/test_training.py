@@ -202,3 +202,12 @@ def test_a_word_of_a_name_is_no_column(separator):
     rows = [["age in years", "marker level", "final outcome code"], [48, 5.86, 0], [53, 5.49, 1]]
     with pytest.raises(ColumnsError, match=r"no column for 'outcome' \(the nearest is 'final outcome code'"):
         train(text_of(rows, separator), "outcome")
+
+
+def test_no_note_quotes_a_cell():
+    rows = (
+        "7.771\t7\tsecret\tM\n7.772\t\tsecret\tm\n\t\t\t\n7.773\t8\tsecret\tB\n7.774\t9\tsecret\tNA\n\t\t\t\n"
+    )
+    table = train("secret title\na\tb\tnote\tY\n" + rows)
+    assert len(table.notes) == 7
+    assert not [note for note in table.notes if "secret" in note or "77" in note]

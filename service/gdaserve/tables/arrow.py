@@ -6,10 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdaserve.arrays import Flags, Floats
-from gdaserve.errors import InputError
-from gdaserve.tables.cells import NOT_SAVED, RECALCULATE, UNSAVED
-from gdaserve.tables.wanted import Texts
+from gdaserve.arrays import Flags, Floats, Ints
 
 
 def strings(values: Sequence[str]) -> pa.Array:
@@ -51,10 +48,20 @@ def stripped(values: pa.Array) -> pa.Array:
     return without(trimmed, pc.invert(pc.binary_length(trimmed).cast(pa.bool_())))
 
 
-def texts(values: pa.Array) -> Texts:
-    encoded = stripped(values).dictionary_encode()
-    codes = np.nan_to_num(floats(encoded.indices.cast(pa.float64())), nan=-1).astype(np.int32)
-    labels = encoded.dictionary.to_pylist()
-    if UNSAVED in labels:
-        raise InputError(f"A cell in the column of labels cannot be read. {NOT_SAVED}", RECALCULATE)
-    return Texts(labels, codes)
+def text_bytes(values: pa.Array) -> bytes:
+    """All the text of a string array, end to end."""
+    data: bytes = values.buffers()[2].to_pybytes()
+    return data
+
+
+def matches(data: bytes, bounds: Ints, pattern: str) -> Flags:
+    """Whether each data[bounds[i]:bounds[i + 1]] holds the pattern. Other threads can run meanwhile."""
+    buffers = [None, pa.py_buffer(bounds.astype(np.int64)), pa.py_buffer(data)]
+    parts = pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)
+    return flags(pc.match_substring_regex(parts, pattern))
+
+
+def holds(values: pa.Array, pattern: str) -> bool:
+    """Whether the pattern is anywhere in the strings, end to end. It is faster than a search in each."""
+    data = text_bytes(values)
+    return bool(matches(data, np.array([0, len(data)]), pattern)[0])

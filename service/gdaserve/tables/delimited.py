@@ -137,6 +137,8 @@ class Delimited:
         values = arrow.matrix(table.select(range(len(direct)))) if direct else np.empty((len(table), 0))
         if np.isinf(values).any():  # read again as text, for the message
             return self._parse(records, replace(plan, loose=frozenset(plan.numbers)))
+        if not self._has_marks(records):
+            plan.numerals.note_whole(direct, values)
 
         if rest := {at: table[str(at)] for at in plan.numbers if kinds[at] != _DOUBLE}:
             converted = plan.numerals.convert(rest, records.lines)
@@ -150,10 +152,11 @@ class Delimited:
         """The plan's columns, those that Arrow could convert first. None if a row has the wrong length."""
         as_text = {str(at): _STRING for at in (*plan.texts, *plan.loose, *self._surplus)}
         direct = [str(at) for at in plan.numbers if str(at) not in as_text]
-        # Until the file has shown its decimal mark, only whole numbers may be converted directly.
-        signs = (".", '"' if self.separator == "," else ",")
-        is_settled = plan.numerals.mark or not any(sign.encode() in records.data for sign in signs)
-        for kind in (_DOUBLE, _STRING) if direct and is_settled else (_STRING,):
+        # Until a column is known to have a decimal mark, only whole numbers may be converted directly.
+        if self._has_marks(records):
+            as_text |= {at: _STRING for at in direct if not plan.numerals.is_settled(int(at))}
+            direct = [at for at in direct if at not in as_text]
+        for kind in (_DOUBLE, _STRING) if direct else (_STRING,):
             types = dict.fromkeys(direct, kind) | as_text
             with suppress(pa.ArrowInvalid):
                 table = pyarrow.csv.read_csv(
@@ -174,6 +177,9 @@ class Delimited:
                 )
                 return table.combine_chunks().to_batches()[0]
         return None
+
+    def _has_marks(self, records: Records) -> bool:
+        return b"." in records.data or (b'"' if self.separator == "," else b",") in records.data
 
     def _tidied(self, records: Records) -> Bytes:
         """The rows without the spaces that Arrow would misread: around quotes, or repeated as a separator."""
@@ -234,9 +240,7 @@ class Delimited:
         names = list(filter(None, self.heading.columns))
         words, gap = re.findall("[0-9A-Za-z]+", " ".join(names)), "[^0-9A-Za-z]*"
         sieve = gap.join(["^", *words[:_SIEVE_WORDS], "$" * (len(words) <= _SIEVE_WORDS)])
-        buffers = [None, pa.py_buffer(records.bounds.astype(np.int64)), pa.py_buffer(records.data)]
-        rows = pa.Array.from_buffers(pa.large_binary(), len(records.lines), buffers)
-        for row in np.flatnonzero(arrow.flags(pc.match_substring_regex(rows, sieve))).tolist():
+        for row in np.flatnonzero(arrow.matches(records.data, records.bounds, sieve)).tolist():
             cells = next(_split([records.text(row)], self.separator))
             if list(filter(None, map(str.strip, cells))) == names:
                 place = Place(int(records.lines[row]), unit=self.unit)

@@ -9,7 +9,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 import pyarrow as pa
@@ -37,8 +37,6 @@ _MARKERS = arrow.strings(
     sorted({"".join(cased) for word in MISSING for cased in product(*zip(word, word.upper(), strict=True))})
 )
 _TWO_WAY = re.compile(TWO_WAY)
-# Beside 850, a column's 1.250 looks like thousands whatever the other columns hold.
-_UNDER_THOUSAND = re.compile("[+-]?[1-9][0-9]{1,2}")
 
 
 def _sure_mark(cell: str) -> str | None:
@@ -96,18 +94,24 @@ class Numerals:
         """Take the decimal mark from the first rows if they show it, so that Arrow can convert directly."""
         self._sample = sample
         for position in positions:
-            cells = [row[position] for row in sample]
-            if any(map(_UNDER_THOUSAND.fullmatch, cells)):
-                self._under_thousand.add(position)
-                two_way = filter(_TWO_WAY.fullmatch, cells)
-                if any(map(self._may_group, two_way)) and not any(map(_sure_mark, cells)):
-                    return  # this column has to settle its own mark, so every cell is looked at
-        for row in sample:
-            for position in positions:
-                if mark := _sure_mark(row[position]):
-                    self._marks[position, mark, True] = Cell(0, position, row[position])
-                    self.mark = mark
-                    return
+            for cell in (row[position] for row in sample):
+                if (mark := _sure_mark(cell)) and self.mark in (None, mark):
+                    self._marks[position, mark, True], self.mark = Cell(0, position, cell), mark
+                    break
+
+    def is_settled(self, position: int) -> bool:
+        """Whether a mark in this column can only be decimal, so that its spelling need not be looked at."""
+        return bool(
+            self.mark and (not self._may_group(self.mark) or (position, self.mark, True) in self._marks)
+        )
+
+    def note_whole(self, positions: Sequence[int], values: Floats) -> None:
+        """Beside 850, a column's 1.250 looks like thousands. `values` are those written with no mark."""
+        if any(at not in self._under_thousand and not self.is_settled(at) for at in positions):
+            sizes = np.abs(values)
+            self._under_thousand.update(
+                compress(positions, ((sizes >= 10) & (sizes < 1000)).any(axis=0).flat)
+            )
 
     def _may_group(self, cell: str) -> bool:
         return "," in cell or self._separator != ","
@@ -122,7 +126,7 @@ class Numerals:
         spellings = padded.filter(missing).unique()[:_MOST_MARKERS].to_pylist()
         if len(self.markers) < _MOST_MARKERS:
             self.markers |= {spelling for spelling in spellings if len(spelling) < 100}
-        raw = cells.buffers()[2].to_pybytes()
+        raw = arrow.text_bytes(cells)
         marks = [mark for mark in ".," if mark.encode() in raw]
         dotted = pc.replace_substring(cells, ",", ".") if "," in marks else cells
         try:
@@ -141,9 +145,12 @@ class Numerals:
         if bad.any():
             self._note_texts(grid, bad, np.isinf(values).reshape(-1, rows))
             values = np.where(bad.ravel(), np.nan, values)
-        for mark in set(marks) - {self.mark}:
-            self._note_mark(grid, mark, bad)
-        return values.reshape(-1, rows).T
+        whole = values = values.reshape(-1, rows)
+        for mark in marks:
+            if mark != self.mark or not all(map(self.is_settled, positions)):
+                whole = np.where(self._note_mark(grid, mark, bad), np.nan, whole)
+        self.note_whole(positions, whole.T)
+        return values.T
 
     def _note_texts(self, grid: _Grid, bad: Flags, infinite: Flags) -> None:
         hit = np.flatnonzero(bad.any(axis=1))
@@ -159,17 +166,16 @@ class Numerals:
                 found = self._bad.get(position, []) + grid.first(bad, column, _SHOWN)
                 self._bad[position] = sorted(found)[:_SHOWN]
 
-    def _note_mark(self, grid: _Grid, mark: str, bad: Flags) -> None:
-        used = arrow.flags(pc.match_substring(grid.cells, mark)).reshape(bad.shape) & ~bad
+    def _note_mark(self, grid: _Grid, mark: str, bad: Flags) -> Flags:
+        """Keep the first uses of the mark, and give the cells that have it."""
+        used: Flags = arrow.flags(pc.match_substring(grid.cells, mark)).reshape(bad.shape) & ~bad
         two_way = grid.matching(TWO_WAY)
-        if two_way.any() and self._may_group(mark):
-            small = np.flatnonzero(grid.matching(_UNDER_THOUSAND.pattern).any(axis=1))
-            self._under_thousand.update([grid.positions[column] for column in small.tolist()])
         for sure, flags in ((True, used & ~two_way), (False, used & two_way)):
             for column in np.flatnonzero(flags.any(axis=1)).tolist():
                 key, [cell] = (grid.positions[column], mark, sure), grid.first(flags, column)
                 with self._lock:
                     self._marks[key] = min(cell, self._marks.get(key, cell))
+        return used
 
     def refuse_texts(self, positions: Collection[int]) -> InputError:
         bad = [cell for position in positions for cell in self._bad[position]]
@@ -201,7 +207,8 @@ class Numerals:
         # Other columns may hold codes or dates, so they can raise a doubt but never settle one.
         if comma or self._separator == ";" or any("," in map(_sure_mark, row) for row in self._sample):
             raise self._two_way(doubtful, "in the needed columns")
-        return [f"The point in {self._show(doubtful)} was read as a decimal point."]
+        # A training file's notes are published, so they give the place and never the cell.
+        return [f"The point on {self._place(doubtful)} was read as a decimal point."]
 
     def _two_way(self, cell: Cell, where: str) -> InputError:
         return InputError(

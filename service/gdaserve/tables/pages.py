@@ -2,27 +2,39 @@
 
 import os
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 _DEEPEST = 4
 # Types of Thrift's compact protocol. A page header has no others.
 _FLAGS, _INTEGERS, _BYTES, _STRUCT = (1, 2), (4, 5, 6), 8, 12
 # Fields of PageHeader. Each kind of page has a struct of its own, whose first field counts its values.
 _UNPACKED, _PACKED, _DATA, _DICTIONARY, _DATA_V2 = 2, 3, 5, 7, 8
+# Encodings of text. With the second, each value may repeat nearly all of the one before it.
+_DELTA_LENGTHS, _DELTA_PREFIXES = 6, 7
 
 
-def page_sizes(file: IO[bytes], start: int, values: int) -> Iterator[int]:
-    """The memory that each page of a column chunk needs. Raises OSError, as Arrow does, for damage."""
+class Page(NamedTuple):
+    size: int  # the memory that it needs
+    rows: int  # how many rows share that memory
+    is_delta: bool  # Arrow cannot read such text as a dictionary
+    repeats: bool  # whether each row, written out, can be as large as the page
+
+
+def read_pages(file: IO[bytes], start: int, values: int) -> Iterator[Page]:
+    """The pages of a column chunk. Raises OSError, as Arrow does, for damage."""
     file.seek(start)
     while values > 0:
         header = _struct(file, _DEEPEST)
         try:
-            values -= header.get(_DATA, header.get(_DATA_V2, {1: 0}))[1]
+            rows = header.get(_DATA, header.get(_DATA_V2, {1: 0}))[1]
+            encoding = header[_DATA][2] if _DATA in header else header.get(_DATA_V2, {4: 0})[4]
             size = max(header[_UNPACKED], 8 * header.get(_DICTIONARY, {1: 0})[1])
             file.seek(header[_PACKED], os.SEEK_CUR)
+            sharing, values = min(rows or values, values), values - rows
         except (KeyError, TypeError):
             raise OSError("a page header lacks its sizes") from None
-        yield size
+        repeats = _DICTIONARY in header or encoding == _DELTA_PREFIXES
+        yield Page(size, sharing, encoding in (_DELTA_LENGTHS, _DELTA_PREFIXES), repeats)
 
 
 def _struct(file: IO[bytes], depth: int) -> dict[int, Any]:

@@ -16,7 +16,7 @@ from gdaserve.phrases import quote, shorten
 from gdaserve.tables import arrow
 from gdaserve.tables.header import check_columns
 from gdaserve.tables.names import is_id_name, suggests_id
-from gdaserve.tables.pages import page_sizes
+from gdaserve.tables.pages import Page, read_pages
 from gdaserve.tables.plan import Heading, Piece, Plan
 from gdaserve.tables.streams import too_large, too_many_rows
 from gdaserve.tables.wanted import Wanted
@@ -42,9 +42,10 @@ class Parquet:
             texts = [
                 leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY" and leaf.path == leaf.name
             ]
-            self._file = pq.ParquetFile(
-                file, metadata=first.metadata, read_dictionary=texts, buffer_size=MIB // 16, pre_buffer=False
+            self._open = partial(
+                pq.ParquetFile, file, metadata=first.metadata, buffer_size=MIB // 16, pre_buffer=False
             )
+            self._file = self._open(read_dictionary=texts)
             # Other long cells could expand without bound. They are no numbers or labels, so go unread.
             long = {
                 leaf.path
@@ -75,10 +76,8 @@ class Parquet:
         rows = min(max(_BATCH_CELLS // max(len(positions), 1), 1024), 1 << 15)
         done = 0
         with _damage_refused():
-            self._check_chunks({columns[at] for at in positions})
-            for batch in self._file.iter_batches(
-                rows, columns=[columns[at] for at in stored_at], use_threads=False
-            ):
+            text_pages = self._check_chunks({columns[at] for at in positions})
+            for batch in self._batches([columns[at] for at in stored_at], rows, text_pages):
                 if batch.num_columns != len(stored_at) or len(set(batch.schema.names)) != len(stored_at):
                     raise InputError(
                         "Two columns of the Parquet file have the same name.", "rename one of them"
@@ -104,8 +103,33 @@ class Parquet:
                     yield len(batch), partial(self._convert, arrays, done, len(batch), plan)
                 done += len(batch)
 
-    def _check_chunks(self, needed: set[str]) -> None:
-        """Refuse a column of huge cells or long lists before a page of it is unpacked."""
+    def _batches(
+        self, names: list[str], rows: int, text_pages: dict[str, list[Page]]
+    ) -> Iterator[pa.RecordBatch]:
+        """Up to about `rows` at a time, unpacked in steps so small that no page can make one of them huge."""
+        pages = [text_pages.get(name, []) for name in names]
+        expands = any(page.is_delta for column in pages for page in column)
+        row_bytes = sum(
+            max((page.size // (1 if expands and page.repeats else page.rows) for page in column), default=0)
+            for column in pages
+        )
+        step = min(max(8 * self._limits.max_line_bytes // (row_bytes + 1), 1), rows)
+        if not expands:
+            yield from self._file.iter_batches(step, columns=names, use_threads=False)
+            return
+        parts, held = [], 0  # the steps allow for the worst, and are mostly too small to be worth scoring
+        for part in self._open().iter_batches(step, columns=names, use_threads=False):
+            parts.append(part)
+            held += part.get_total_buffer_size()
+            if step * len(parts) >= rows or held > self._limits.max_line_bytes:
+                yield pa.concat_batches(parts)
+                parts, held = [], 0
+        if parts:
+            yield pa.concat_batches(parts)
+
+    def _check_chunks(self, needed: set[str]) -> dict[str, list[Page]]:
+        """Refuse a column of huge cells or long lists before it is unpacked. Gives the pages of text."""
+        text_pages: dict[str, list[Page]] = {}
         metadata = self._file.metadata
         leaves = [at for at, path in enumerate(self._file.reader.column_paths) if path[0] in needed]
         most = 16 * self._limits.max_line_bytes
@@ -115,9 +139,12 @@ class Parquet:
             held = 0  # the largest page of each column may be in memory at once
             for chunk in map(group.column, leaves):
                 start = min(chunk.data_page_offset, chunk.dictionary_page_offset or chunk.data_page_offset)
-                pages = list(page_sizes(self._raw, start, chunk.num_values))
-                held, total = held + max(pages, default=0), total + sum(pages)
-                unpacked = max(sum(pages), 8 * chunk.num_values)
+                pages = list(read_pages(self._raw, start, chunk.num_values))
+                if chunk.physical_type == "BYTE_ARRAY":
+                    text_pages.setdefault(chunk.path_in_schema, []).extend(pages)
+                sizes = [page.size for page in pages]
+                held, total = held + max(sizes, default=0), total + sum(sizes)
+                unpacked = max(sum(sizes), 8 * chunk.num_values)
                 if unpacked > most + _CELL_BYTES * group.num_rows or held > most_held:
                     raise TooLargeError(
                         f"The cells of the Parquet column {quote(chunk.path_in_schema)} are too large.",
@@ -127,6 +154,7 @@ class Parquet:
                     )
                 if total > self._limits.max_file_bytes:
                     raise too_large(_UNPACKED, self._limits.max_file_bytes)
+        return text_pages
 
     def _convert(self, arrays: dict[int, pa.Array], done: int, rows: int, plan: Plan) -> Piece:
         lines = np.arange(done + 1, done + rows + 1)
@@ -142,7 +170,7 @@ class Parquet:
 
     def _strings(self, values: pa.Array, position: int, plan: Plan) -> pa.Array:
         try:
-            strings = values.cast(pa.string())
+            strings = _spelled(values) if position in plan.texts else values.cast(pa.string())
             strings.validate(full=True)
         except pa.ArrowException:
             name, kind = self.heading.columns[position], shorten(str(self._schema.field(position).type))
@@ -154,6 +182,21 @@ class Parquet:
                 place=Place(column=name),
             ) from None
         return strings
+
+
+def _spelled(values: pa.Array) -> pa.Array:
+    """Ids or labels as people write them. pandas stores whole numbers as floats once one is missing."""
+    if values.type == pa.uuid():
+        return arrow.strings([str(value or "") for value in values.to_pylist()])
+    strings = values.cast(pa.string())
+    if pa.types.is_floating(values.type):
+        floats = values.cast(pa.float64())
+        whole = floats.cast(pa.int64(), safe=False)
+        is_whole = pc.equal(whole.cast(pa.float64(), safe=False), floats)
+        return pc.if_else(is_whole, whole.cast(pa.string()), strings)
+    if pa.types.is_decimal(values.type):  # Arrow pads to the column's scale: 7.000, and 0E-10 for zero
+        return pc.replace_substring_regex(strings, r"\.0+$|(\.\d*[1-9])0+$|^(0)E.*", r"\1\2")
+    return strings
 
 
 def _range_index(schema: pa.Schema) -> dict[str, tuple[int, int]]:
@@ -172,7 +215,7 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def _text_bytes(values: pa.Array) -> int:
     if not _is_text(values.type):
-        return 0
+        return int(values.nbytes) if values.type in (*_TEXT_TYPES, pa.string_view()) else 0
     return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
 
 

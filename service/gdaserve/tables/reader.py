@@ -10,11 +10,11 @@ import numpy as np
 from gdaserve.arrays import Ints
 from gdaserve.errors import ColumnsError, Remedy
 from gdaserve.limits import Limits
-from gdaserve.tables import arrow
 from gdaserve.tables.formats import map_pieces, open_format
 from gdaserve.tables.numerals import Numerals
 from gdaserve.tables.plan import Piece, Plan
 from gdaserve.tables.summaries import naming_columns
+from gdaserve.tables.texts import IdColumn, read_labels
 from gdaserve.tables.wanted import Block, Source, Wanted
 
 T = TypeVar("T")
@@ -69,8 +69,8 @@ class Table:
         if len(self._present) < len(self._wanted.numbers):
             numbers = np.full((len(piece.lines), len(self._wanted.numbers)), np.nan)
             numbers[:, self._present] = piece.numbers
-        texts = {name: arrow.texts(piece.texts[position]) for name, position in self._texts.items()}
-        ids = None if self._id is None else arrow.stripped(piece.texts[self._id])
+        texts = {name: read_labels(self._format, piece, at) for name, at in self._texts.items()}
+        ids = None if self._id is None else IdColumn(self._format, piece, self._id)
         return fn(Block(numbers, texts, ids, _line_finder(piece.lines)))
 
 

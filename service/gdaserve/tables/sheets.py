@@ -37,9 +37,9 @@ from python_calamine import (
 _CHUNK = 1 << 16
 _CAPS = struct.Struct("qq")
 # A formula whose result is the empty text has an empty value too, but also the type "str".
-_UNCALCULATED = re.compile(
+_UNCALCULATED = (
     rb'<c r="([A-Z]{1,3})([0-9]{1,7})"(?![^<>]*t="str")[^<>]*>'
-    rb"<f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>"
+    rb"<f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(?:<v ?/>|<v>%b</v>)?</c>"
 )
 
 
@@ -81,11 +81,11 @@ def convert(file: IO[bytes], answer: IO[bytes], is_wanted: Callable[[], object],
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
         send(names)
-        archive, parts = _sheet_parts(file)
+        archive, parts, is_stale = _sheet_parts(file)
         for name in names:
             if not is_wanted():
                 return
-            formulas = _uncalculated(archive.read(parts[name])) if archive and name in parts else {}
+            formulas = _uncalculated(archive.read(parts[name]), is_stale) if archive and name in parts else {}
             for chunk in _chunks(
                 workbook.get_sheet_by_name(name, load_merged_cells=False), formulas, unsaved
             ):
@@ -96,28 +96,37 @@ def convert(file: IO[bytes], answer: IO[bytes], is_wanted: Callable[[], object],
             send(None)
 
 
-def _sheet_parts(file: IO[bytes]) -> tuple[zipfile.ZipFile | None, dict[str, str]]:
-    """An xlsx file, and the member that holds each sheet. calamine does not tell which cells are formulas."""
+def _sheet_parts(file: IO[bytes]) -> tuple[zipfile.ZipFile | None, dict[str, str], bool]:
+    """An xlsx file, the member that holds each sheet, and whether it asks to be recalculated when opened.
+
+    calamine does not tell which cells are formulas.
+    """
     try:
         archive = zipfile.ZipFile(file)
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/*")
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     except (zipfile.BadZipFile, KeyError, ElementTree.ParseError):
-        return None, {}
+        return None, {}, False
     members = set(archive.namelist())
     paths = {link.get("Id"): "xl/" + link.get("Target", "").removeprefix("/xl/") for link in links}
-    return archive, {
+    parts = {
         sheet.get("name", ""): paths[link]
-        for sheet in sheets
+        for sheet in book.iterfind("{*}sheets/*")
         for key, link in sheet.items()
         if key.endswith("}id") and paths.get(link) in members
     }
+    return (
+        archive,
+        parts,
+        any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")),
+    )
 
 
-def _uncalculated(xml: bytes) -> dict[int, list[int]]:
+def _uncalculated(xml: bytes, is_stale: bool) -> dict[int, list[int]]:
     """The columns, by row, of the formulas with no saved value. Both count from 0."""
     found = defaultdict(list)
-    for cell in _UNCALCULATED.finditer(xml) if b"</f>" in xml else ():
+    # A program that cannot calculate, such as XlsxWriter, saves 0 and leaves the rest to the spreadsheet.
+    for cell in re.finditer(_UNCALCULATED % (b"0?" if is_stale else b""), xml) if b"</f>" in xml else ():
         column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(cell[1][::-1]))
         found[int(cell[2]) - 1].append(column - 1)
     return found

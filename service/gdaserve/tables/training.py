@@ -11,7 +11,6 @@ from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import FitError, InputError, Remedy
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, names, quote, series
-from gdaserve.tables import arrow
 from gdaserve.tables.cells import could_be_ids, is_number, is_text
 from gdaserve.tables.classes import ClassCollector
 from gdaserve.tables.formats import map_pieces, open_format
@@ -22,6 +21,7 @@ from gdaserve.tables.numerals import Numerals
 from gdaserve.tables.plan import Heading, Piece, Plan
 from gdaserve.tables.positions import ID
 from gdaserve.tables.summaries import naming_columns
+from gdaserve.tables.texts import read_labels
 from gdaserve.tables.wanted import Column, Source, Texts, Wanted
 
 _PROGRESS_ROWS = 250_000
@@ -80,7 +80,7 @@ def read_training(
         plan = Plan([*stored, *wordy], texts, numerals, frozenset(wordy | bare), list(label_aliases))
 
         def work(piece: Piece) -> tuple[Piece, Texts, Flags]:
-            return piece, arrow.texts(piece.texts[label_at]), np.isnan(piece.numbers)
+            return piece, read_labels(table, piece, label_at), np.isnan(piece.numbers)
 
         matrix, collector = (
             GrowingMatrix(len(stored)),

@@ -50,7 +50,8 @@ class Texts:
 
 class Ids(Protocol):
     @property
-    def nbytes(self) -> int: ...
+    def nbytes(self) -> int:
+        """About what they take in memory or in an answer, whichever is more."""
 
     def to_pylist(self) -> list[str | None]: ...
 

@@ -1,0 +1,48 @@
+"""From cells to the labels and ids that come back in answers."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gdaserve.errors import InputError, Place, TooLargeError
+from gdaserve.tables import arrow
+from gdaserve.tables.cells import NOT_SAVED, RECALCULATE, UNSAVED
+from gdaserve.tables.plan import Format, Piece
+from gdaserve.tables.wanted import Texts
+
+LONGEST_TEXT = 1000
+
+
+class IdColumn:
+    def __init__(self, table: Format, piece: Piece, position: int) -> None:
+        self._cells = _checked(table, piece, position)
+        text = np.frombuffer(arrow.text_bytes(self._cells), np.uint8)
+        # JSON spells a control character in six bytes, and a quote or a backslash in two.
+        escapes = 5 * np.count_nonzero(text < 32) + np.count_nonzero((text == ord('"')) | (text == ord("\\")))
+        self.nbytes = int(self._cells.nbytes + escapes)
+
+    def to_pylist(self) -> list[str | None]:
+        ids: list[str | None] = self._cells.to_pylist()
+        return ids
+
+
+def read_labels(table: Format, piece: Piece, position: int) -> Texts:
+    encoded = _checked(table, piece, position).dictionary_encode()
+    codes = np.nan_to_num(arrow.floats(encoded.indices.cast(pa.float64())), nan=-1).astype(np.int32)
+    return Texts(encoded.dictionary.to_pylist(), codes)
+
+
+def _checked(table: Format, piece: Piece, position: int) -> pa.Array:
+    """The stripped cells of a column, unless one of them is unfit to be a label or an id."""
+    cells = arrow.stripped(piece.texts[position])
+    is_long = (pc.max(pc.binary_length(cells)).as_py() or 0) > LONGEST_TEXT
+    if not (is_long or arrow.holds(cells, UNSAVED)):
+        return cells
+    for line, cell in zip(piece.lines.tolist(), cells.to_pylist(), strict=True):
+        place = Place(line, table.heading.columns[position], table.unit)
+        if cell == UNSAVED:
+            raise InputError(f"The cell on {place} cannot be read. {NOT_SAVED}", RECALCULATE, place=place)
+        if cell and len(cell) > LONGEST_TEXT:
+            limit = f"the limit of {LONGEST_TEXT:,} characters for an id or a label"
+            raise TooLargeError(f"The cell on {place} is longer than {limit}.", "shorten it", place=place)
+    return cells
