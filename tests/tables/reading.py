@@ -61,7 +61,7 @@ def read(data, numbers=("a", "b"), texts=(), limits=None, threads=2, **options):
     )
 
 
-def train(data, target="y", features=None, exclude=(), aliases=None, limits=None):
+def train(data, target="y", features=None, exclude=(), aliases=None, limits=None, **options):
     return read_training(
         source_of(data),
         target=Column(target),
@@ -71,6 +71,7 @@ def train(data, target="y", features=None, exclude=(), aliases=None, limits=None
         limits=limits or Limits(),
         threads=2,
         progress=lambda message: None,
+        **options,
     )
 
 

@@ -234,13 +234,6 @@ def test_a_point_is_decimal_between_commas_and_said_to_be_between_tabs():
 
 
 @pytest.mark.parametrize(
-    ("word", "encoding"), [("año", "cp1252"), ("Größe", "cp1252"), ("é", "utf-8"), ("опухоль", "cp1251")]
-)
-def test_the_first_accent_may_come_late(word, encoding):
-    assert read(f"a;y\n{WHOLE}1;{word}\n".encode(encoding), ["a"], ["y"]).texts["y"][-1] == word
-
-
-@pytest.mark.parametrize(
     ("text", "problem"),
     [
         ("", "empty"),

@@ -36,7 +36,7 @@ def made_up_rows(rng):
 
 
 def written(rows, rng):
-    """The file's bytes, and the line on which each row starts. Rows of None are bare separators."""
+    """The file's bytes, their encoding if it has to be named, and the line on which each row starts."""
     separator, end = rng.choice(",;\t| "), rng.choice(["\n", "\r\n", "\r"])
     mark, quote_all, padding = rng.choice(".,"), rng.random() < 0.2, rng.choice(["", "", " ", "   "])
     missing = rng.choice(["NA", "NaN", "n/a", "?", "NA" if separator == " " else ""])
@@ -65,8 +65,10 @@ def written(rows, rng):
         empty = rng.choice(['""', '""' if separator == " " else ""])
         text += separator.join(cell(row[at]) if row[0] else empty for at in order) + row_end + end
     text = text.removesuffix(rng.choice(["", end]))
-    data = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]))
-    return gzip.compress(data) if rng.random() < 0.2 else data, lines
+    encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+    data = text.encode(encoding)
+    named = encoding if encoding in ("utf-16-le", "cp1252") else None
+    return gzip.compress(data) if rng.random() < 0.2 else data, named, lines
 
 
 @pytest.mark.usefixtures("tiny_blocks")
@@ -74,8 +76,10 @@ def written(rows, rng):
 def test_every_dialect_gives_the_same_table(seed):
     rng = random.Random(seed)
     rows = made_up_rows(rng)
-    data, lines = written(rows, rng)
-    table = read(ShortReads(data, rng), SPELLINGS[0], ["label", "note"], threads=rng.randint(1, 3))
+    data, encoding, lines = written(rows, rng)
+    table = read(
+        ShortReads(data, rng), SPELLINGS[0], ["label", "note"], threads=rng.randint(1, 3), encoding=encoding
+    )
     assert table.rows == [row[1:3] for row in rows]
     assert table.ids == [row[0] for row in rows]
     assert table.texts == {"label": [row[3] for row in rows], "note": [row[4] for row in rows]}

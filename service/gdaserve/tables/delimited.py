@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gdaserve.arrays import Flags, Ints
-from gdaserve.errors import InputError, MalformedError, Place
+from gdaserve.errors import InputError, MalformedError, Place, Remedy
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import count, quote
 from gdaserve.tables import arrow
@@ -37,6 +37,7 @@ from gdaserve.tables.records import (
 )
 from gdaserve.tables.rows import Row
 from gdaserve.tables.streams import SUPPORTED
+from gdaserve.tables.undecoded import legible
 from gdaserve.tables.wanted import Source, Wanted
 
 BLOCK_BYTES = 2 * MIB
@@ -44,6 +45,7 @@ HEAD_BYTES = 1 << 16
 SEPARATORS = "\t;|, "
 
 _HEAD_LINES = 2000
+_BINARY_BYTES = 1 << 14  # a zero byte this early marks a file that is not text
 _SIEVE_WORDS = 40
 _DOUBLE, _STRING = pa.float64(), pa.string()
 
@@ -65,6 +67,9 @@ class Delimited:
         if lines and lines[0].lstrip().startswith((b'{"', b"[{", b"<?xml", b"<!", b"<html", b"%PDF")):
             raise MalformedError("The file is JSON, markup or a document, not a table.", SUPPORTED)
         head = b"".join(lines)
+        if b"\0" in head[:_BINARY_BYTES]:
+            wide = Remedy("if it is UTF-16 with no byte-order mark, say so with {}", "encoding", "utf-16-le")
+            raise MalformedError("The file is not a table in a known format.", SUPPORTED, wide)
         # A file of one column has no separator. One that it does not hold then leaves its lines whole.
         used = sorted(separators, key=lambda separator: separator.encode() not in head)
         used = used[: 1 + sum(separator.encode() in head for separator in separators)]
@@ -223,7 +228,7 @@ class Delimited:
                 )
                 remedies = ["give every row a field for each column, and quote cells that hold the separator"]
                 if len(row) < named and (len(row) == 1 or not any(map(is_number, row))):
-                    cause += f" It reads {quote(self.separator.join(row))}."
+                    cause += f" It reads {quote(legible(self.separator.join(row)))}."
                     remedies = [
                         "if that is a footer or a remark, remove it",
                         "give it a field for each column",

@@ -51,7 +51,7 @@ def open_format(source: Source, wanted: Wanted, limits: Limits, notes: list[str]
         return open_workbook(file, wanted, limits, notes, stack)
     if start.startswith(_OTHERS):
         raise MalformedError("The file is in a format that cannot be read.", SUPPORTED)
-    return Delimited(Decoded(stream, notes), wanted, limits, notes)
+    return Delimited(Decoded(stream, wanted.encoding), wanted, limits, notes)
 
 
 def _spooled(stream: Stream, stack: ExitStack) -> IO[bytes]:

@@ -30,6 +30,7 @@ from gdaserve.tables.cells import (
     WITH_UNIT,
     is_number,
 )
+from gdaserve.tables.undecoded import SIGNED_NUMBER, is_undecoded, legible, not_text
 
 _SHOWN = 3
 _MOST_MARKERS = 32
@@ -157,7 +158,7 @@ class Numerals:
         if not self._lenient:
             earliest = hit[np.argsort(bad[hit].argmax(axis=1), kind="stable")[:_SHOWN]].tolist()
             raise self._not_numbers([cell for column in earliest for cell in grid.first(bad, column, _SHOWN)])
-        near = bad & (grid.matching(f"{GROUPED}|{WITH_UNIT}|{UNSAVED}") | infinite)
+        near = bad & (grid.matching(f"{GROUPED}|{WITH_UNIT}|{SIGNED_NUMBER}|{UNSAVED}") | infinite)
         with self._lock:
             for column in hit.tolist():
                 position = grid.positions[column]
@@ -223,7 +224,7 @@ class Numerals:
         where = f"on {self._unit} {cell.line:,}" if cell.line else "near the top"
         column = self._columns[cell.position]
         name = quote(column) if column else cell.position + 1
-        return f"{quote(shorten(cell.text, 30))} {where} in column {name}"
+        return f"{quote(shorten(legible(cell.text), 30))} {where} in column {name}"
 
     def _place(self, cell: Cell) -> Place:
         return Place(cell.line or None, self._columns[cell.position], self._unit)
@@ -231,6 +232,8 @@ class Numerals:
     def _not_numbers(self, cells: Sequence[Cell], *advice: Remedy) -> InputError:
         shown = sorted(cells)[:_SHOWN]
         first = shown[0]
+        if is_undecoded(first.text):
+            return not_text(first.text, self._place(first))
         cause = f"A finite number is needed, but the file has {series([*map(self._show, shown)])}."
         remedies = ["correct it", "write NA if the value is missing", "remove the row if it is not data"]
         if first.text.lstrip("\ufeff").strip('"') == self._columns[first.position]:

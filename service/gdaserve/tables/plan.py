@@ -12,6 +12,7 @@ from gdaserve.tables.cells import is_fraction
 from gdaserve.tables.names import is_id_name, is_index_name, match_names, suggests_id
 from gdaserve.tables.numerals import Numerals
 from gdaserve.tables.positions import place
+from gdaserve.tables.undecoded import check_names, explaining_names, legible
 from gdaserve.tables.wanted import Wanted
 
 
@@ -23,6 +24,7 @@ class Heading:
     found: dict[str, int]
     has_header: bool = True
     sample: list[list[str]] = field(default_factory=list)
+    raw_names: Sequence[str] = ()  # as decoded, whereas `columns` are fit to be shown
 
     @classmethod
     def of(cls, names: list[str] | None, width: int, sample: list[list[str]], wanted: Wanted) -> "Heading":
@@ -30,7 +32,11 @@ class Heading:
             columns, found = place(width, sample, wanted)
             return cls(columns, found, False, sample)
         needed = (*wanted.numbers, *wanted.texts)
-        return cls(names, match_names(names, needed, wanted.renames, wanted.layout or ()), True, sample)
+        columns = list(map(legible, names))
+        with explaining_names(names):
+            found = match_names(columns, needed, wanted.renames, wanted.layout or ())
+        check_names(names[at] for at in found.values())
+        return cls(columns, found, True, sample, names)
 
     def notes(self) -> list[str]:
         """How the columns were matched, where not by their exact names."""

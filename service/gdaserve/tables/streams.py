@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 from collections.abc import Callable
 
 import pyarrow as pa
@@ -17,14 +16,11 @@ SUPPORTED = (
 )
 
 _READ_BYTES = 1 << 21
-_SAMPLE_BYTES = 4096
-# Code pages of one script cannot be told apart by a few accents, so there is one for each script.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251"),
-)
-_WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
-_NOT_PLAIN = re.compile(rb"[\x00\x80-\xff]")
+_BYTE_ORDER_MARKS = {  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8-sig": (codecs.BOM_UTF8,),
+}
 
 
 class Stream:
@@ -106,50 +102,28 @@ class _Readable(io.RawIOBase):
 
 
 class Decoded:
-    """Text as UTF-8. ASCII passes as it is, and the first other byte, however late, sets the encoding."""
+    """Text as valid UTF-8. A byte that is not text is spelled out, and refused only where it is needed."""
 
-    def __init__(self, stream: Stream, notes: list[str]) -> None:
-        self._stream, self._notes = stream, notes
-        self._decoder: codecs.IncrementalDecoder | None = None
-        self._encoding = "ascii"
-        self._count = 0
+    def __init__(self, stream: Stream, encoding: str | None) -> None:
+        marked = (name for name, marks in _BYTE_ORDER_MARKS.items() if stream.peek(4).startswith(marks))
+        self._stream, self._encoding = stream, next(marked, encoding or "utf-8")
+        self._decoder = codecs.getincrementaldecoder(self._encoding)("surrogateescape")
 
     def read(self, wanted: int, /) -> bytes:
         while True:
             data = self._stream.read(wanted)
             text = self._decode(data)
-            self._count += len(data)
             if text.endswith(b"\x1a") and not self._stream.peek(1):  # Ctrl-Z, with which DOS ends a file
                 text = text.rstrip(b"\x1a")
             if text or not data:
                 return text
 
     def _decode(self, data: bytes) -> bytes:
-        if self._decoder is None:
-            if data.isascii() and b"\0" not in data:
-                return data
-            self._decoder = self._decoder_for(data + self._stream.peek(_SAMPLE_BYTES))
+        if self._encoding == "utf-8" and data.isascii() and not self._decoder.getstate()[0]:
+            return data  # most files, which this spares two copies
         try:
-            return self._decoder.decode(data, final=not data).encode()
-        except UnicodeError as error:
+            return self._decoder.decode(data, final=not data).encode(errors="backslashreplace")
+        except UnicodeError:
             raise MalformedError(
-                f"The file starts as {self._encoding} text, but is something else near byte "
-                f"{self._count + getattr(error, 'start', 0):,}.",
-                "save it again as UTF-8",
+                f"The file is not {self._encoding} text throughout.", "save it again as UTF-8"
             ) from None
-
-    def _decoder_for(self, data: bytes) -> codecs.IncrementalDecoder:
-        import chardet  # most files are ASCII, and need not wait for it to load
-
-        first = _NOT_PLAIN.search(data)
-        start = max(0, first.start() - 64) if first else 0
-        sample = data[start : start + _SAMPLE_BYTES]
-        if b"\0" not in sample:  # a table is mostly digits, which would drown the few words that tell
-            sample = b" ".join(word for word in _WORD.findall(sample) if not word.isascii())
-        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-        if encoding is None:
-            raise MalformedError("The file is not a table in a known format.", SUPPORTED)
-        self._encoding = encoding
-        if not encoding.lower().startswith(("utf", "ascii")):
-            self._notes.append(f"The file was read as {encoding}. If letters look wrong, save it as UTF-8.")
-        return codecs.getincrementaldecoder(encoding)()

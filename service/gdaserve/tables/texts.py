@@ -8,6 +8,7 @@ from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.tables import arrow
 from gdaserve.tables.cells import NOT_SAVED, RECALCULATE, UNSAVED
 from gdaserve.tables.plan import Format, Piece
+from gdaserve.tables.undecoded import UNDECODED, is_undecoded, not_text
 from gdaserve.tables.wanted import Texts
 
 LONGEST_TEXT = 1000
@@ -36,12 +37,14 @@ def _checked(table: Format, piece: Piece, position: int) -> pa.Array:
     """The stripped cells of a column, unless one of them is unfit to be a label or an id."""
     cells = arrow.stripped(piece.texts[position])
     is_long = (pc.max(pc.binary_length(cells)).as_py() or 0) > LONGEST_TEXT
-    if not (is_long or arrow.holds(cells, UNSAVED)):
+    if not (is_long or arrow.holds(cells, f"{UNSAVED}|{UNDECODED}")):
         return cells
     for line, cell in zip(piece.lines.tolist(), cells.to_pylist(), strict=True):
         place = Place(line, table.heading.columns[position], table.unit)
         if cell == UNSAVED:
             raise InputError(f"The cell on {place} cannot be read. {NOT_SAVED}", RECALCULATE, place=place)
+        if cell and is_undecoded(cell):
+            raise not_text(cell, place)
         if cell and len(cell) > LONGEST_TEXT:
             limit = f"the limit of {LONGEST_TEXT:,} characters for an id or a label"
             raise TooLargeError(f"The cell on {place} is longer than {limit}.", "shorten it", place=place)

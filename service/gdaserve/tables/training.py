@@ -22,6 +22,7 @@ from gdaserve.tables.plan import Heading, Piece, Plan
 from gdaserve.tables.positions import ID
 from gdaserve.tables.summaries import naming_columns
 from gdaserve.tables.texts import read_labels
+from gdaserve.tables.undecoded import check_names, explaining_names
 from gdaserve.tables.wanted import Column, Source, Texts, Wanted
 
 _PROGRESS_ROWS = 250_000
@@ -53,14 +54,16 @@ def read_training(
     limits: Limits,
     threads: int,
     progress: Callable[[str], None],
+    encoding: str | None = None,
 ) -> TrainingTable:
     """Read `features`, or if that is None the columns that are measurements."""
     asked = tuple(features or ())
     _check_feature_count(len(asked), limits)
     notes: list[str] = []
     with ExitStack() as stack:
-        table = open_format(source, Wanted(asked, (target,)), limits, notes, stack)
-        reasons = dict.fromkeys(_excluded(table.heading, exclude), "excluded")
+        table = open_format(source, Wanted(asked, (target,), encoding=encoding), limits, notes, stack)
+        with explaining_names(table.heading.raw_names):
+            reasons = dict.fromkeys(_excluded(table.heading, exclude), "excluded")
         heading, label_at = table.heading, table.heading.found[target.name]
         notes += heading.notes()
         _check_roles(heading, [target, *asked], reasons)
@@ -121,6 +124,7 @@ def read_training(
         reasons |= {at: "constant" for at in flat if at not in reasons}
         used = complete_rows()
     kept = [at for at in stored if at not in reasons]
+    check_names(name for at, name in enumerate(heading.raw_names) if at not in reasons and at in numbers)
     left_out = {
         heading.columns[at] or f"column {at + 1}": why
         for at, why in sorted(reasons.items())
