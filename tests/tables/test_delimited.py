@@ -182,8 +182,48 @@ def test_empty_quotes_in_a_single_column_are_missing_values(run):
 def test_a_summary_row_is_no_case(name, word):
     text = f"{name},a,b\np,1,2\nq,3,4\nr,5,6\n{word},9,12\n"
     for options in ({"target": "y"}, {"texts": [name]}):
-        with pytest.raises(InputError, match=r"line 5.*summary"):
+        with pytest.raises(InputError, match=r"Line 5.*summary"):
             read(text, **options)
+
+
+@pytest.mark.parametrize("name", ["id", "y", "site"])
+@pytest.mark.parametrize(
+    ("cells", "line"),
+    [
+        ("p,q,p,q,Mean,SD", 6),
+        ("p,q,p,q,Average,,SD,Min,Max", 6),
+        ("Total,p,q,p,q", 2),
+        ("p,p,Subtotal,q,q,Subtotal,r,r", 4),
+        ("p,p,p,Total,q,q,q,Total,Total", 5),
+        ("p,p,Mean,SD,q,q,Mean,SD", 4),
+        ("p,p,p Total,q,q,q Total", 4),
+        ("p,q," * 100 + "Total (n=200)" + ",p,q" * 100, 202),
+    ],
+    ids=range(8),
+)
+def test_a_summary_row_is_refused_on_any_line(name, cells, line):
+    text = text_of(
+        [[name, "a", "b", "z"], *([cell, n + 0.5, 2, "BM"[n % 2]] for n, cell in enumerate(cells.split(",")))]
+    )
+    with pytest.raises(InputError, match=f"(?i)line {line} .*summary"):
+        read(text, target="y")
+    with pytest.raises(InputError, match=f"(?i)line {line} .*summary"):
+        train(text, "y" if name == "y" else "z")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("rating", "Good,Average,Poor,Good"),
+        ("rating", "Good,Average,Poor,Good,Poor,Good,Below Average,Good,Average"),
+        ("surgery", "Partial," * 9 + "Total,Total,Total"),
+        ("surgery", "Partial,Total,Partial,Total"),
+        ("id", "Rex,Total Recall,SD,Max"),
+    ],
+)
+def test_a_word_of_summaries_may_describe_cases(name, cells):
+    cells = cells.split(",")
+    assert len(read(text_of([[name, "a", "b"], *([cell, 1, 2] for cell in cells)])).rows) == len(cells)
 
 
 def test_a_class_is_no_summary():

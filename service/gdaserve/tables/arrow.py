@@ -59,9 +59,3 @@ def matches(data: bytes, bounds: Ints, pattern: str) -> Flags:
     buffers = [None, pa.py_buffer(bounds.astype(np.int64)), pa.py_buffer(data)]
     parts = pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)
     return flags(pc.match_substring_regex(parts, pattern))
-
-
-def holds(values: pa.Array, pattern: str) -> bool:
-    """Whether the pattern is anywhere in the strings, end to end. It is faster than a search in each."""
-    data = text_bytes(values)
-    return bool(matches(data, np.array([0, len(data)]), pattern)[0])

@@ -8,14 +8,12 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import IO, TypeVar
 
-import pyarrow as pa
-
 from gdaserve.errors import InputError, MalformedError
 from gdaserve.limits import MIB, Limits
 from gdaserve.tables.delimited import Delimited
 from gdaserve.tables.plan import Format, Piece, Plan
 from gdaserve.tables.streams import SUPPORTED, Decoded, Gunzipped, Stream, too_many_rows
-from gdaserve.tables.summaries import check_last_row
+from gdaserve.tables.summaries import SummaryFinder
 from gdaserve.tables.wanted import Source, Wanted
 
 T = TypeVar("T")
@@ -66,16 +64,14 @@ def map_pieces(
     table: Format, plan: Plan, work: Callable[[Piece], T], limits: Limits, threads: int, stack: ExitStack
 ) -> Iterator[T]:
     """Read on this thread, parse and `work` on others, and give the results in the file's order."""
-    ends: deque[dict[int, pa.Array]] = deque(maxlen=2)
-    line = 0
-    for result, texts, last_line in _in_order(
-        table, plan, lambda piece: (work(piece), piece.texts, int(piece.lines[-1])), limits, threads, stack
+    summaries = SummaryFinder(table, plan.classes)
+    for result, texts, lines in _in_order(
+        table, plan, lambda piece: (work(piece), piece.texts, piece.lines), limits, threads, stack
     ):
-        ends.append(texts)
-        line = last_line
+        summaries.add(texts, lines)
         yield result
         del result
-    check_last_row(table, ends, line, plan.classes)
+    summaries.check()
 
 
 def _in_order(

@@ -8,6 +8,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress, product
 
@@ -108,7 +109,8 @@ class Numerals:
 
     def note_whole(self, positions: Sequence[int], values: Floats) -> None:
         """Beside 850, a column's 1.250 looks like thousands. `values` are those written with no mark."""
-        if any(at not in self._under_thousand and not self.is_settled(at) for at in positions):
+        is_open = any(at not in self._under_thousand and not self.is_settled(at) for at in positions)
+        if is_open and not -10 < values.min() <= values.max() < 10:
             sizes = np.abs(values)
             self._under_thousand.update(
                 compress(positions, ((sizes >= 10) & (sizes < 1000)).any(axis=0).flat)
@@ -121,6 +123,11 @@ class Numerals:
         """String columns by position to a matrix."""
         positions, rows = list(columns), len(lines)
         padded = pa.concat_arrays(list(columns.values()))
+        if arrow.text_bytes(padded).isdigit():  # counts, which come as text in case one has a mark
+            with suppress(pa.ArrowInvalid):
+                counts = arrow.floats(padded.cast(pa.uint32()).cast(pa.float64())).reshape(-1, rows).T
+                self.note_whole(positions, counts)
+                return counts
         cells = pc.utf8_trim_whitespace(padded)
         missing = pc.is_in(cells, value_set=_MARKERS)
         cells = arrow.without(cells, missing)

@@ -81,7 +81,7 @@ class Plan:
     texts: Sequence[int]
     numerals: Numerals
     loose: frozenset[int] = frozenset()
-    classes: Sequence[str] = ()  # labels that do not make a last row a summary
+    classes: Sequence[str] = ()  # labels that do not make a row a summary
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.tables import arrow
 from gdaserve.tables.cells import NOT_SAVED, RECALCULATE, UNSAVED
 from gdaserve.tables.plan import Format, Piece
-from gdaserve.tables.undecoded import UNDECODED, is_undecoded, not_text
+from gdaserve.tables.undecoded import is_undecoded, not_text
 from gdaserve.tables.wanted import Texts
 
 LONGEST_TEXT = 1000
@@ -37,7 +37,8 @@ def _checked(table: Format, piece: Piece, position: int) -> pa.Array:
     """The stripped cells of a column, unless one of them is unfit to be a label or an id."""
     cells = arrow.stripped(piece.texts[position])
     is_long = (pc.max(pc.binary_length(cells)).as_py() or 0) > LONGEST_TEXT
-    if not (is_long or arrow.holds(cells, f"{UNSAVED}|{UNDECODED}")):
+    text = arrow.text_bytes(cells)
+    if not (is_long or (b"#" in text and UNSAVED.encode() in text) or (b"\\" in text and b"\\udc" in text)):
         return cells
     for line, cell in zip(piece.lines.tolist(), cells.to_pylist(), strict=True):
         place = Place(line, table.heading.columns[position], table.unit)

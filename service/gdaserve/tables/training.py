@@ -79,7 +79,7 @@ def read_training(
         stored = [at for at in read if at not in wordy]
         numerals = Numerals(heading.columns, table.separator, table.unit, lenient=features is None)
         numerals.learn(heading.sample, stored)
-        texts = [label_at, *naming_columns(heading, None)]
+        texts = [label_at, *naming_columns(heading, None, stored)]
         plan = Plan([*stored, *wordy], texts, numerals, frozenset(wordy | bare), list(label_aliases))
 
         def work(piece: Piece) -> tuple[Piece, Texts, Flags]:

@@ -11,19 +11,19 @@ from contextlib import contextmanager
 from gdaserve.errors import NOWHERE, ColumnsError, InputError, Place, Remedy
 from gdaserve.phrases import quote
 
-UNDECODED = r"\\udc([89a-f][0-9a-f])"
+_UNDECODED = r"\\udc([89a-f][0-9a-f])"
 # In Windows code pages, these bytes are mostly signs, such as € and µ, or the no-break space.
 _SIGN = r"\\udc[89ab][0-9a-f]"
 SIGNED_NUMBER = f"{_SIGN} ?[0-9.,]+|[+-]?[0-9][0-9.,]* ?{_SIGN}[0-9A-Za-z.,/]{{0,7}}"
 
 
 def is_undecoded(text: str) -> bool:
-    return "\\" in text and re.search(UNDECODED, text) is not None
+    return "\\" in text and re.search(_UNDECODED, text) is not None
 
 
 def legible(text: str) -> str:
     """With such bytes as programmers write them: \\xe9."""
-    return re.sub(UNDECODED, r"\\x\1", text) if "\\" in text else text
+    return re.sub(_UNDECODED, r"\\x\1", text) if "\\" in text else text
 
 
 def not_text(word: str, place: Place = NOWHERE) -> InputError:

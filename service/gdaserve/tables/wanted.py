@@ -26,7 +26,7 @@ class Wanted:
     `renames` takes a column of the file, or its position from 1 if there is no header, to a wanted name.
     `layout` is the training file's columns in order and `target` the label among them. They place the columns
     of a file with no header, and tell two features with like names from two spellings of one column.
-    `classes` are labels that are known to be classes, so that a last row with one of them is no summary.
+    `classes` are labels that are known to be classes, so that a row with one of them is no summary.
     `encoding` is the code page of a text file that is not Unicode.
     """
 
