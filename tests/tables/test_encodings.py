@@ -85,3 +85,7 @@ def test_utf_16_with_no_mark_is_not_guessed():
 def test_workbooks_and_parquet_have_no_encoding():
     for data in (parquet(id=["é"], a=[1]), saved(workbook(data=[["id", "a"], ["é", 1]]))):
         assert read(data, ["a"], encoding="cp1251").ids == ["é"]
+
+
+def test_a_stray_zero_byte_does_not_make_a_file_binary():
+    assert read("a,b,note\n1,2,x\0y\n").rows == [[1, 2]]

@@ -45,7 +45,7 @@ HEAD_BYTES = 1 << 16
 SEPARATORS = "\t;|, "
 
 _HEAD_LINES = 2000
-_BINARY_BYTES = 1 << 14  # a zero byte this early marks a file that is not text
+_STRAY_ZEROS = 3  # more zero bytes than this at its start mark a file that is not text
 _SIEVE_WORDS = 40
 _DOUBLE, _STRING = pa.float64(), pa.string()
 
@@ -67,9 +67,11 @@ class Delimited:
         if lines and lines[0].lstrip().startswith((b'{"', b"[{", b"<?xml", b"<!", b"<html", b"%PDF")):
             raise MalformedError("The file is JSON, markup or a document, not a table.", SUPPORTED)
         head = b"".join(lines)
-        if b"\0" in head[:_BINARY_BYTES]:
+        if head.count(0, 0, 1 << 14) > _STRAY_ZEROS:
             wide = Remedy("if it is UTF-16 with no byte-order mark, say so with {}", "encoding", "utf-16-le")
-            raise MalformedError("The file is not a table in a known format.", SUPPORTED, wide)
+            raise MalformedError(
+                "The file holds NUL bytes, so it is not a table in a known format.", SUPPORTED, wide
+            )
         # A file of one column has no separator. One that it does not hold then leaves its lines whole.
         used = sorted(separators, key=lambda separator: separator.encode() not in head)
         used = used[: 1 + sum(separator.encode() in head for separator in separators)]
