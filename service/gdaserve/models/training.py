@@ -52,6 +52,7 @@ def train(name: str, spec: Spec, resources: Resources, progress: fitting.Progres
             features=[spec.aliases.column(feature) for feature in spec.features] if spec.features else None,
             exclude=spec.exclude,
             label_aliases=spec.aliases.labels,
+            encoding=spec.encoding,
             limits=resources.limits,
             threads=resources.threads,
             progress=progress,
