@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from gdaserve.models.storage import save_model
+from tests.apps import running
 from tests.samples import blobs, fitted
 from tests.servers import serving
 
@@ -9,18 +10,20 @@ from tests.servers import serving
 @pytest.fixture(scope="session")
 def server():
     """One real server with the built-in models and the default settings, for tests that only ask."""
-    with serving() as running:
-        yield running
+    with serving() as each:
+        yield each
 
 
-@pytest.fixture
-def client(server):
-    return server.client
+@pytest.fixture(scope="session")
+def client():
+    """The same in this process, for tests that need no socket."""
+    with running() as each:
+        yield each
 
 
 @pytest.fixture(scope="session")
 def own(tmp_path_factory):
-    """A client of a server with no default model: several classes, odd names, and no test files."""
+    """A client of an app with no default model: several classes, odd names, and no test files."""
     folder = tmp_path_factory.mktemp("own")
     odd = blobs(2, 2).rename(columns={"a0": '=100%s "x"', "a1": "ö<b>"})
     odd["label"] = odd["label"].map({"c0": "=a,%b", "c1": "-1"})
@@ -34,5 +37,5 @@ def own(tmp_path_factory):
         ),
     ):
         save_model(model, folder / f"{model.name}.json")
-    with serving("--models", folder) as running:
-        yield running.client
+    with running(models=folder) as each:
+        yield each

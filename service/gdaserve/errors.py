@@ -9,6 +9,7 @@ GdaserveError
 │   ├── LabelsError          the file's labels are not the model's classes
 │   └── AtypicalError        the file is unlike the training data
 ├── FitError                 the data cannot be fitted as asked
+├── StorageError             the temporary folder is full or gone
 └── ModelError               a spec, a fitted file or their folder is unusable
 
 An error carries its cause, its place and its remedies as data. Only the cause and a remedy's `value` may
@@ -62,7 +63,7 @@ class GdaserveError(Exception):
     program can offer the remedy.
     """
 
-    code: ClassVar[str] = "error"
+    code = "error"
     summary: ClassVar[str] = "The data cannot be used"
 
     def __init__(
@@ -141,6 +142,17 @@ class AtypicalError(InputError):
 class FitError(GdaserveError):
     code = "cannot-fit"
     summary = "The data cannot be fitted as asked"
+
+
+class StorageError(GdaserveError):
+    code = "no-storage"
+
+    def __init__(self, error: OSError) -> None:
+        cause = f"The temporary folder cannot be written to: {error.strerror or 'it is not usable'}."
+        super().__init__(cause, "free some space there", "set TMPDIR to another folder")
+
+    def _public_cause(self) -> str:
+        return self.cause
 
 
 class ModelError(GdaserveError):

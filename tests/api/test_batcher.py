@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 
-from gdaserve.api.batcher import Batcher, as_json
+from gdaserve.api.batcher import Batcher
 from gdaserve.errors import InputError
 from gdaserve.operations.options import PredictOptions
 from gdaserve.operations.predict import Instances
@@ -16,12 +16,14 @@ def test_requests_of_one_turn_are_scored_once_and_a_bad_one_fails_alone(tmp_path
     good = [Instances(np.array([[0.0, 1.0]])), Instances(np.array([[1.0, np.nan], [2.0, 0.0]]), ["a", None])]
     bad = Instances(np.array([[0.0, 0.0], [1e200, 0.0]]))
     scored = []
-    batcher = Batcher(as_json, lambda _, predictions: scored.append(len(predictions.classes)))
+    batcher = Batcher(lambda _, predictions: scored.append(len(predictions.classes)))
+
+    async def answer(request):
+        batch, rows = await batcher.score(predictor, request)
+        return batch.as_json(rows)
 
     async def together(*requests):
-        return await asyncio.gather(
-            *(batcher.answer(predictor, each) for each in requests), return_exceptions=True
-        )
+        return await asyncio.gather(*map(answer, requests), return_exceptions=True)
 
     alone = [asyncio.run(together(request))[0] for request in good]
     assert asyncio.run(together(*good)) == alone

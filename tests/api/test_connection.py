@@ -1,3 +1,4 @@
+import json
 import socket
 
 import pytest
@@ -15,7 +16,8 @@ def converse(server, data):
             return answers.read()
 
 
-def test_an_offer_of_http2_is_declined_and_the_body_is_kept(client):
+def test_an_offer_of_http2_is_declined_and_the_body_is_kept(server):
+    client = server.client
     offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
     for _ in range(2):
         assert answer(client.post("/predict", json={"instances": [FIRST]}, headers=offer))["predictions"]
@@ -46,3 +48,21 @@ def test_a_client_that_sends_everything_first_still_reads_its_refusal(server):
         body
     )
     assert b"max_json_bytes" in converse(server, head + body)
+
+
+def test_a_refusal_before_100_continue_closes_the_connection(server):
+    head = (
+        b"POST /evaluate?modle=qda HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 900\r\n\r\n"
+    )
+    answer = converse(server, head)
+    assert answer.startswith(b"HTTP/1.1 422")
+    assert b"\r\nconnection: close\r\n" in answer
+
+
+@pytest.mark.parametrize("rows", [1, 2000, 30_000])
+def test_http_1_0_gets_no_chunks(server, rows):
+    body = b'{"explain":true,"instances":[%b]}' % b",".join([b"[14,20,0.1]"] * rows)
+    request = b"POST /predict HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+    head, _, content = converse(server, request).partition(b"\r\n\r\n")
+    assert b"content-length: %d\r\n" % len(content) in head + b"\r\n"
+    assert len(json.loads(content)["predictions"]) == rows

@@ -1,7 +1,7 @@
 import pytest
 
+from tests.apps import running
 from tests.samples import ALL, FIRST, TEST, answer, csv, refusal, table_of, upload
-from tests.servers import serving
 
 BOUNDARY = {"content-type": "multipart/form-data; boundary=edge"}
 LONG = csv(ALL) + csv(ALL, header=False) * 30  # more than is taken in before reading starts
@@ -29,13 +29,20 @@ def test_an_option_after_the_file_can_mend_what_would_be_refused(client):
     assert table_of(answer(response)) == tuple(31 * cell for cell in (344, 13, 29, 183))
 
 
+def test_without_a_temporary_folder_only_the_uploads_that_need_it_are_refused(client, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    model, file = (b"model", b"lda"), (b"file", LONG + csv(ALL, header=False) * 30)
+    assert answer(client.post("/evaluate", content=form(model, file), headers=BOUNDARY))
+    assert "temporary folder" in refusal(
+        client.post("/evaluate", content=form(file, model), headers=BOUNDARY), 503
+    )
+
+
 def test_a_late_option_is_refused_when_the_file_is_too_large_to_read_twice():
-    with serving("--max-replay-bytes", 1000) as server:
-        late = server.client.post("/roc", content=form((b"file", LONG), (b"model", b"lda")), headers=BOUNDARY)
+    with running(max_replay_bytes=1000) as client:
+        late = client.post("/roc", content=form((b"file", LONG), (b"model", b"lda")), headers=BOUNDARY)
         assert "before the file" in refusal(late, 413)
-        early = server.client.post(
-            "/roc", content=form((b"model", b"lda"), (b"file", LONG)), headers=BOUNDARY
-        )
+        early = client.post("/roc", content=form((b"model", b"lda"), (b"file", LONG)), headers=BOUNDARY)
         assert answer(early)["curves"][0]["name"] == "lda"
 
 

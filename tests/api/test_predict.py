@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from gdaserve.models.storage import save_model
 from gdaserve.operations.schemas import PredictResponse
+from tests.apps import running
 from tests.samples import (
     ALL,
     FEATURES,
@@ -22,7 +23,6 @@ from tests.samples import (
     refusal,
     upload,
 )
-from tests.servers import serving
 
 ROW = list(FIRST.values())
 JSON = {"content-type": "application/json"}
@@ -122,8 +122,8 @@ def test_an_empty_column_was_not_measured(client):
 
 def test_an_option_with_a_bracket_may_follow_many_rows(tmp_path):
     save_model(fitted(tmp_path, blobs(2, 1).replace({"c0": "(0,5]", "c1": "(5,9]"})), tmp_path / "mine.json")
-    with serving("--models", tmp_path) as server:
-        assert len(predictions(server.client, [[1]] * 250_000, positive="(0,5]")) == 250_000
+    with running(models=tmp_path) as client:
+        assert len(predictions(client, [[1]] * 250_000, positive="(0,5]")) == 250_000
 
 
 def test_a_code_page_is_named_and_never_guessed(client):
@@ -181,6 +181,10 @@ def test_rows_may_carry_nested_values_but_not_without_bound(client):
     )
     broken = b'{"instances":[' + b"[14,20,0.1]," * 250_000 + b"[NaN]]}"
     assert "column 3000016" in refusal(client.post("/predict", content=broken, headers=JSON), 400)
+
+
+def test_arrays_and_objects_may_mix_in_a_long_list(client):
+    assert len(predictions(client, [ROW] + [FIRST] * 210_000)) == 210_001
 
 
 def test_a_few_rows_in_a_long_body_are_all_answered(client):

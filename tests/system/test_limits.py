@@ -77,3 +77,13 @@ def test_a_body_just_under_the_limit_is_answered(capped):
     ):
         send_chunks(wire, (gzip.compress(file[at : at + MIB], 0) for at in range(0, len(file), MIB)))
         check_evaluation(answer(wire), file)
+
+
+@pytest.mark.parametrize("path", ["/predict", "/v2/models/qda/infer"])
+@pytest.mark.parametrize("key", [b"instances", b"inputs", b"other"])
+@pytest.mark.parametrize("depth", [1, 1010])
+def test_millions_of_empty_objects_are_never_made(capped, path, key, depth):
+    body = gzip.compress(b'{"%b":[%b%b]}' % (key, b"{}," * 11_000_000, b"[" * depth + b"]" * depth), 1)
+    with memory_within(capped, 150):
+        response = capped.client.post(path, content=body, headers=JSON | {"Content-Encoding": "gzip"})
+    assert response.status_code in (400, 413, 422), response.text

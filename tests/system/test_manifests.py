@@ -7,7 +7,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from gdaserve.api.settings import Settings
+from gdaserve.settings import Settings
 from tests.servers import ROOT, serving
 from tests.system.examples import write_model
 

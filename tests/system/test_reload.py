@@ -1,5 +1,6 @@
 """SIGHUP."""
 
+import shutil
 import signal
 
 import pytest
@@ -113,3 +114,32 @@ def test_a_worker_that_dies_is_replaced_by_one_with_the_reloaded_models(tmp_path
         victim.kill()
         wait_for(lambda: not victim.is_running())
         assert answers_of_all_workers(server, 2) == {new}
+
+
+def test_workers_carry_on_when_their_temporary_folder_is_cleaned(tmp_path):
+    write_model(tmp_path)
+    (temporary := tmp_path / "tmp").mkdir()
+    with serving("--models", tmp_path, "--workers", 2, TMPDIR=str(temporary)) as server:
+        answers_of_all_workers(server, 2)
+        shutil.rmtree(temporary)
+        assert server.client.get("/metrics").status_code == 200
+        write_model(tmp_path, 5)
+        new = (reload(server)["models"]["line"], -8)
+        wait_for(lambda: answers_of_all_workers(server, 2) == {new})
+        wait_for(lambda: by_json(server.client) and 'route="/predict"' in server.client.get("/metrics").text)
+        server.process.terminate()
+        assert server.process.wait(60) == 0
+    assert not list(temporary.iterdir())
+
+
+def test_a_reload_that_cannot_reach_the_workers_fails_and_says_why(tmp_path):
+    write_model(tmp_path)
+    (temporary := tmp_path / "tmp").mkdir()
+    with serving("--models", tmp_path, "--workers", 2, TMPDIR=str(temporary)) as server:
+        (old,) = answers_of_all_workers(server, 2)
+        (next(temporary.iterdir()) / "models.new").mkdir()  # it cannot be written, as on a full disk
+        write_model(tmp_path, 5)
+        assert "temporary folder" in reload(server, "reload failed")["reason"]
+        assert (answers_of_all_workers(server, 2), server.events("reloaded")) == ({old}, [])
+        server.process.terminate()
+        assert server.process.wait(60) == 0

@@ -6,8 +6,12 @@ import json
 import socket
 import sys
 
+import numpy as np
+import psutil
 import pytest
 
+from gdaserve.models.storage import save_model
+from tests.samples import blobs, csv, fitted
 from tests.servers import serving, wait_for
 from tests.system.examples import MIB, ONE_ROW, check_busy, evaluate, predict, table
 from tests.system.processes import is_connected, memory_within, whole_log
@@ -18,7 +22,7 @@ WHOLE = {"Content-Length": len(FILE)}
 ONE_SLOT = ("--heavy-slots", 1, "--heavy-queue", 0)
 # The time allowed for a head is no setting, and too long to wait for.
 HASTY = """
-from gdaserve.api import connection
+from gdaserve.cli.server import connection
 from gdaserve.cli.main import main
 
 assert connection.HEAD_SECONDS > 2
@@ -112,3 +116,43 @@ def test_a_client_that_never_finishes_its_head_loses_its_connection():
     ):
         halting.sendall(b"POST /predict HTTP/1.1\r\nHost: local")
         assert silent.recv(1) == halting.recv(1) == b""
+
+
+@pytest.fixture(scope="module")
+def laborious(tmp_path_factory):
+    """A wide model, and a small upload that is minutes of work for it: each row lacks other features."""
+    folder = tmp_path_factory.mktemp("wide")
+    table = blobs(2, 500, rows=600)
+    save_model(fitted(folder, table), folder / "wide.json")
+    cells = np.where(np.random.default_rng(0).random((20, 500)) < 0.5, "", "1")
+    rows = "".join(",".join(row) + ",c0\n" for row in cells) * 3000
+    return folder, gzip.compress(csv(table[:0]) + rows.encode())
+
+
+def is_idle(server):
+    return psutil.Process(server.process.pid).cpu_percent(0.2) < 20
+
+
+@pytest.mark.parametrize("path", ["/evaluate", "/predict?explain=true"])
+def test_work_stops_when_its_client_hangs_up(laborious, path):
+    folder, file = laborious
+    with serving("--models", folder, *ONE_SLOT) as server:
+        with begin(server.port, path, {"Content-Length": len(file)}) as wire:
+            wire.sendall(file)
+            assert not has_answer(wire, 2)
+            check_busy(server.client.get("/roc"))
+        wait_for(lambda: server.client.get("/roc").status_code == 200 and is_idle(server), 10)
+        assert [entry["code"] for entry in server.events("request") if entry["status"] == 499] == ["hung-up"]
+
+
+def test_work_stops_when_the_time_to_shut_down_is_up(laborious):
+    folder, file = laborious
+    with (
+        serving("--models", folder, "--shutdown-timeout", 1) as server,
+        begin(server.port, "/evaluate", {"Content-Length": len(file)}) as wire,
+    ):
+        wire.sendall(file)
+        assert not has_answer(wire, 2)
+        server.process.terminate()
+        assert server.process.wait(10) == 0
+        assert server.events("request")[-1]["code"] == "shutdown"

@@ -6,7 +6,6 @@ Scoring one row costs nearly as much as scoring a hundred. There is no timer, so
 import asyncio
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -15,46 +14,40 @@ from gdaserve.operations.predict import Instances, instance_error
 from gdaserve.operations.predictor import Predictions, Predictor
 from gdaserve.reports.predictions import json_writer
 
-T = TypeVar("T")
-
 LOOP_SECONDS = 0.005  # work that should take longer than this leaves the event loop
 MOST_TOGETHER = 64
 BATCHED_SECONDS = LOOP_SECONDS / MOST_TOGETHER
 
 
-def _spans(requests: Sequence[Instances]) -> list[slice]:
-    return [slice(*ends) for ends in pairwise(accumulate([len(each.x) for each in requests], initial=0))]
+class Batch:
+    """The predictions for several requests, each of which knows its `rows`."""
+
+    def __init__(self, predictor: Predictor, requests: Sequence[Instances]) -> None:
+        self.predictions = predictor.predict(np.concatenate([each.x for each in requests]))
+        self._writer, self._requests = json_writer(predictor), requests
+        self._written: list[bytes] = []
+
+    def as_json(self, rows: slice) -> bytes:
+        """Writing is cheaper together too, so the first to ask has all rows written."""
+        if not self._written:
+            ids = None
+            if any(each.ids for each in self._requests):
+                ids = [id_ for each in self._requests for id_ in each.ids or [None] * len(each.x)]
+            self._written = self._writer.rows(self.predictions, ids)
+        return self._writer.whole(self._written[rows])
 
 
-def as_json(predictor: Predictor, predictions: Predictions, requests: Sequence[Instances]) -> list[bytes]:
-    ids = None
-    if any(each.ids for each in requests):
-        ids = [id_ for each in requests for id_ in each.ids or [None] * len(each.x)]
-    writer = json_writer(predictor)
-    rows = writer.rows(predictions, ids)
-    return [writer.whole(rows[span]) for span in _spans(requests)]
+Share = asyncio.Future[tuple[Batch, slice]]
 
 
-def as_predictions(
-    _: Predictor, predictions: Predictions, requests: Sequence[Instances]
-) -> list[Predictions]:
-    return [predictions.take(span) for span in _spans(requests)]
+class Batcher:
+    def __init__(self, on_scored: Callable[[Predictor, Predictions], None]) -> None:
+        self._on_scored = on_scored
+        self._waiting: dict[Predictor, list[tuple[Instances, Share]]] = {}
 
-
-class Batcher(Generic[T]):
-    """`divide` gives each request its share of the predictions."""
-
-    def __init__(
-        self,
-        divide: Callable[[Predictor, Predictions, Sequence[Instances]], list[T]],
-        on_scored: Callable[[Predictor, Predictions], None],
-    ) -> None:
-        self._divide, self._on_scored = divide, on_scored
-        self._waiting: dict[Predictor, list[tuple[Instances, asyncio.Future[T]]]] = {}
-
-    def answer(self, predictor: Predictor, instances: Instances) -> asyncio.Future[T]:
-        """The share of `instances`, which are not empty."""
-        future: asyncio.Future[T] = asyncio.Future()
+    def score(self, predictor: Predictor, instances: Instances) -> Share:
+        """The batch that `instances` were scored in, and their rows in it. They are not empty."""
+        future: Share = asyncio.Future()
         if not self._waiting:
             # Two turns of the loop on: the next one starts the requests that are being read in this one.
             loop = future.get_loop()
@@ -68,12 +61,11 @@ class Batcher(Generic[T]):
             for start in range(0, len(requests), MOST_TOGETHER):
                 self._settle(predictor, requests[start : start + MOST_TOGETHER])
 
-    def _settle(self, predictor: Predictor, waiting: list[tuple[Instances, asyncio.Future[T]]]) -> None:
+    def _settle(self, predictor: Predictor, waiting: list[tuple[Instances, Share]]) -> None:
         requests, futures = zip(*waiting, strict=True)
         try:
-            predictions = predictor.predict(np.concatenate([each.x for each in requests]))
-            shares = self._divide(predictor, predictions, requests)
-            self._on_scored(predictor, predictions)
+            batch = Batch(predictor, requests)
+            self._on_scored(predictor, batch.predictions)
         except Exception as error:
             if len(waiting) > 1:  # one bad request must not fail the others
                 for one in waiting:
@@ -83,6 +75,7 @@ class Batcher(Generic[T]):
                     instance_error(error, 0) if isinstance(error, OutOfRangeError) else error
                 )
             return
-        for future, share in zip(futures, shares, strict=True):
+        ends = accumulate([len(each.x) for each in requests], initial=0)
+        for future, (start, stop) in zip(futures, pairwise(ends), strict=True):
             if not future.done():
-                future.set_result(share)
+                future.set_result((batch, slice(start, stop)))

@@ -1,19 +1,17 @@
-"""The OpenAPI document, with the served models' real names and features. It is made when first asked for."""
+"""FastAPI's OpenAPI document, with the served models' real names, features and examples added."""
 
 import re
-from functools import lru_cache
-from importlib.metadata import version
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import orjson
-from fastapi import APIRouter, Response
+from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
-from pydantic import Field, create_model
+from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import models_json_schema
 
-from gdaserve.api.endpoints import ENDPOINTS, Endpoint
-from gdaserve.api.problems import PROBLEM_JSON, Problem, V2Error
-from gdaserve.api.replies import JSON
+from gdaserve.api.middleware.keys import OPEN_PATHS
+from gdaserve.api.problems import PROBLEM_JSON
+from gdaserve.api.service import Service
 from gdaserve.api.v2.schemas import InferRequest
 from gdaserve.models.folder import Catalog
 from gdaserve.models.model import Model
@@ -21,81 +19,75 @@ from gdaserve.operations.schemas import Id, Measurement, PredictRequest
 
 Json = dict[str, Any]
 
-DESCRIPTION = """Gaussian classifiers: LDA, QDA and their relatives.
-
-An option may be a query parameter, a form field beside the file, or a key of the JSON body. One that is
-unknown, does not apply, or is given twice with two values is refused. A file is the form field `file` or the
-raw body: delimited text (gzipped or not), xlsx or Parquet."""
-
-_ERRORS = {
-    400: "The request cannot be read.",
-    401: "Keys are set, and the request has no valid one.",
-    404: "There is no such model.",
-    408: "The body came too slowly.",
-    413: "The request is past a limit.",
-    415: "The Content-Encoding is not supported.",
-    422: "The request can be read, but not answered.",
-    500: "The service failed.",
-    503: "The service is busy. Retry-After says when to try again.",
-}
-_REF = "#/components/schemas/{model}"
+_JSON, _REF = "application/json", "#/components/schemas/{model}"
 _BINARY = {"type": "string", "format": "binary"}
 _KEY_SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer"},
     "header": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
 }
+_documents: WeakKeyDictionary[Catalog, Json] = WeakKeyDictionary()
 
 
-@lru_cache(maxsize=1)
-def document(catalog: Catalog, root_path: str, keys_required: bool) -> bytes:
-    router = APIRouter()
-    for endpoint in ENDPOINTS:
-        router.add_api_route(
-            endpoint.path,
-            lambda: None,
-            methods=[endpoint.method],
-            operation_id=endpoint.name,
-            summary=endpoint.summary,
-            tags=[endpoint.tag],
-            response_class=Response,
-            responses=_responses(endpoint),
+def request_body(schema: type[BaseModel] | None = None, *, file: bool = False) -> Json:
+    """For the `openapi_extra` of a route that reads its body as it arrives."""
+    content: Json = {_JSON: {"schema": {"$ref": _REF.format(model=schema.__name__)}}} if schema else {}
+    if file:
+        form = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+        content |= {"multipart/form-data": {"schema": form}, "application/octet-stream": {"schema": _BINARY}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def describe(app: FastAPI, service: Service) -> Json:
+    catalog = service.catalog or service.install(service.load())
+    if catalog not in _documents:
+        document = get_openapi(
+            title=app.title, version=app.version, description=app.description, routes=app.routes
         )
-    schema = get_openapi(
-        title="gdaserve",
-        version=version("gdaserve"),
-        description=DESCRIPTION,
-        routes=router.routes,
-        servers=[{"url": root_path}] if root_path else None,
-    )
-    schema["components"]["schemas"] |= _request_schemas(catalog)
-    for endpoint in ENDPOINTS:
-        operation = schema["paths"][endpoint.path][endpoint.method.lower()]
-        operation["parameters"] = _path_parameters(endpoint, catalog) + _query_parameters(endpoint, catalog)
-        if content := _bodies(endpoint, catalog):
-            operation["requestBody"] = {"required": True, "content": content}
-        for status, response in operation["responses"].items():
-            if status == "200":
-                for media_type in endpoint.formats:
-                    is_text = media_type.startswith("text/")
-                    response.setdefault("content", {})[media_type] = {
-                        "schema": {"type": "string"} if is_text else _BINARY
-                    }
-            elif not endpoint.path.startswith("/v2"):
-                response["content"] = {PROBLEM_JSON: response["content"][JSON]}
-        if keys_required and not endpoint.is_open:
-            operation["security"] = [{name: []} for name in _KEY_SCHEMES]
-    if keys_required:
-        schema["components"]["securitySchemes"] = _KEY_SCHEMES
-    return orjson.dumps(schema)
+        schemas = document["components"]["schemas"] = document["components"]["schemas"] | _request_schemas(
+            catalog
+        )
+        for unused in ("HTTPValidationError", "ValidationError"):
+            schemas.pop(unused, None)
+        for path, operations in document["paths"].items():
+            for operation in operations.values():
+                _complete(path, operation, catalog)
+                if service.keys and path not in OPEN_PATHS:
+                    operation["security"] = [{name: []} for name in _KEY_SCHEMES]
+                    document["components"]["securitySchemes"] = _KEY_SCHEMES
+        _documents[catalog] = document
+    return _documents[catalog]
 
 
-def _responses(endpoint: Endpoint) -> dict[int | str, Json]:
-    error = V2Error if endpoint.path.startswith("/v2") else Problem
-    statuses = sorted([*endpoint.errors, *([] if endpoint.is_open else [401]), 500])
-    return {
-        200: {"description": f"{endpoint.summary.rstrip('?')}.", "model": endpoint.response},
-        **{status: {"description": _ERRORS[status], "model": error} for status in statuses},
-    }
+def _complete(path: str, operation: Json, catalog: Catalog) -> None:
+    content = operation.get("requestBody", {}).get("content", {})
+    if _JSON in content:
+        examples = _predict_examples(catalog) if path == "/predict" else _infer_examples(catalog)
+        content[_JSON]["examples"] = {
+            name: {"summary": name, "value": value} for name, value in examples.items()
+        }
+    query = [each for each in operation.get("parameters", ()) if each["in"] == "query"]
+    for parameter in query:
+        _as_text_field(parameter, path, catalog, needs_model=catalog.default is None and _JSON not in content)
+    query.sort(key=lambda parameter: parameter["name"] not in ("model", "format"))
+    operation["parameters"] = _path_parameters(path, catalog) + query
+    if path.startswith("/v2"):
+        operation["responses"].pop("422", None)
+        return
+    for status, response in operation["responses"].items():
+        if status != "200":
+            response["content"] = {PROBLEM_JSON: next(iter(response["content"].values()))}
+
+
+def _as_text_field(parameter: Json, path: str, catalog: Catalog, needs_model: bool) -> None:
+    """A query has no null, and writes a mapping as text."""
+    model, schema = _shown_model(catalog), parameter["schema"]["anyOf"][0]
+    schema = parameter["schema"] = {"type": "string"} if schema.get("type") in (None, "object") else schema
+    if parameter["name"] == "model":
+        schema.get("items", schema)["enum"] = list(catalog.models)
+        if needs_model:
+            parameter["example"] = [model.name] if "items" in schema else model.name
+    elif parameter["name"] == "positive" and path == "/roc" and model.positive is None:
+        parameter["example"] = model.classes[-1]
 
 
 def _request_schemas(catalog: Catalog) -> Json:
@@ -104,14 +96,14 @@ def _request_schemas(catalog: Catalog) -> Json:
     )
     schemas: Json = joined["$defs"]
     properties = schemas["PredictRequest"]["properties"]
-    for option in ("columns", "allow_atypical", "encoding"):
+    for option in PredictRequest.for_files:
         properties.pop(option)
     properties["model"]["anyOf"][0] = {"type": "string", "enum": list(catalog.models)}
     by_features: dict[tuple[str, ...], list[str]] = {}
     for model in catalog.models.values():
         by_features.setdefault(model.features, []).append(model.name)
     shapes = properties["instances"]["items"]["anyOf"]
-    shapes.pop()  # an object with any keys gives way to the real ones
+    del shapes[-1], schemas["NamedValues"]  # an object with any keys gives way to the real ones
     for number, (features, models) in enumerate(by_features.items(), 1):
         name = f"Instance{number}"
         fields: Json = {} if "id" in features else {"id": (Id, None)}
@@ -131,7 +123,7 @@ def _shown_model(catalog: Catalog) -> Model:
     return catalog.default or next(iter(catalog.models.values()))
 
 
-def _path_parameters(endpoint: Endpoint, catalog: Catalog) -> list[Json]:
+def _path_parameters(path: str, catalog: Catalog) -> list[Json]:
     model = _shown_model(catalog)
     choices = {
         "name": {"schema": {"type": "string", "enum": list(catalog.models)}, "example": model.name},
@@ -140,44 +132,8 @@ def _path_parameters(endpoint: Endpoint, catalog: Catalog) -> list[Json]:
     return [
         {"name": name, "in": "path", "required": True, **choice}
         for name, choice in choices.items()
-        if f"{{{name}}}" in endpoint.path
+        if f"{{{name}}}" in path
     ]
-
-
-def _query_parameters(endpoint: Endpoint, catalog: Catalog) -> list[Json]:
-    """Options are listed for the query alone: Swagger UI fills form fields with placeholders."""
-    if endpoint.options is None:
-        return []
-    model = _shown_model(catalog)
-    parameters = []
-    for name, field in endpoint.options.model_json_schema()["properties"].items():
-        schema = field["anyOf"][0]
-        if schema.get("type") in (None, "object"):  # a mapping, which a query writes as text
-            schema = {"type": "string"}
-        parameter = {"name": name, "in": "query", "description": field["description"], "schema": schema}
-        if name == "model":
-            schema.get("items", schema)["enum"] = list(catalog.models)
-            if catalog.default is None and endpoint.body is None:
-                parameter["example"] = [model.name] if "items" in schema else model.name
-        elif name == "positive" and endpoint.path == "/roc" and model.positive is None:
-            parameter["example"] = model.classes[-1]
-        parameters.append(parameter)
-    return sorted(parameters, key=lambda parameter: parameter["name"] not in ("model", "format"))
-
-
-def _bodies(endpoint: Endpoint, catalog: Catalog) -> Json:
-    content: Json = {}
-    if endpoint.body:
-        examples = _predict_examples(catalog) if endpoint.body is PredictRequest else _infer_examples(catalog)
-        content[JSON] = {
-            "schema": {"$ref": _REF.format(model=endpoint.body.__name__)},
-            "examples": {name: {"summary": name, "value": value} for name, value in examples.items()},
-        }
-    if endpoint.takes_file:
-        form = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
-        content["multipart/form-data"] = {"schema": form}
-        content["application/octet-stream"] = {"schema": _BINARY}
-    return content
 
 
 def _predict_examples(catalog: Catalog) -> Json:

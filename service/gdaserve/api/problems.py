@@ -1,29 +1,59 @@
 """Errors as HTTP answers."""
 
 from http import HTTPStatus
-from typing import NotRequired
+from typing import Any, NoReturn, NotRequired
 
 import orjson
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.routing import Match
+from starlette.staticfiles import StaticFiles
 from typing_extensions import TypedDict
 
-from gdaserve.api.replies import JSON, Reply
-from gdaserve.errors import GdaserveError, MalformedError, TooLargeError, UnknownModelError
+from gdaserve.errors import GdaserveError, MalformedError, StorageError, TooLargeError, UnknownModelError
+from gdaserve.operations.options import invalid_options
 from gdaserve.phrases import shorten
-from gdaserve.tables.names import MOST_FACTS
 
 PROBLEM_JSON = "application/problem+json"
 LONGEST_DETAIL = 1500  # bytes
 LONGEST_PROBLEM = 3900
 
-_STATUS: dict[type, int] = {MalformedError: 400, UnknownModelError: 404, TooLargeError: 413}
+_STATUS: dict[type, int] = {
+    MalformedError: 400,
+    UnknownModelError: 404,
+    TooLargeError: 413,
+    StorageError: 503,
+}
+_MEANINGS = {
+    400: "The request cannot be read.",
+    401: "Keys are set, and the request has no valid one.",
+    404: "There is no such model.",
+    408: "The body came too slowly.",
+    413: "The request is past a limit.",
+    415: "The Content-Encoding is not supported.",
+    422: "The request can be read, but not answered.",
+    500: "The service failed.",
+    503: "The service is busy, and Retry-After says when to try again; or its temporary folder is full.",
+}
+QUERY_ERRORS = (400, 401, 404, 422, 500, 503)
+BODY_ERRORS = tuple(_MEANINGS)
+
+
+class ProblemRemedy(TypedDict):
+    """One thing to do. The `option`, with its `value` if there is one, goes in place of {} in `action`."""
+
+    action: str
+    option: str | None
+    value: str | None
 
 
 class Problem(TypedDict):
-    """An error, after RFC 9457. `detail` names the cause, the place and the remedy; `code` is for programs.
+    """An error, after RFC 9457. `detail` is for people, and `code` for programs.
 
-    With the code `columns` come the `missing` columns and the file's own `columns`. With the code `labels`
-    come the file's `labels` and the model's `classes`. With the code `atypical` come the `features` at
-    fault. Long lists are cut.
+    `cause` and `remedies` are the parts of `detail`, and `line` and `column` the place in a file. With the
+    code `columns` come the `missing` columns and the file's own `columns`; with `labels`, the file's `labels`
+    and the model's `classes`; with `atypical`, the `features` at fault. Long lists are cut.
     """
 
     type: str
@@ -31,6 +61,10 @@ class Problem(TypedDict):
     status: int
     detail: str
     code: str
+    cause: NotRequired[str]
+    remedies: NotRequired[list[ProblemRemedy]]
+    line: NotRequired[int]
+    column: NotRequired[str]
     missing: NotRequired[list[str]]
     columns: NotRequired[list[str]]
     labels: NotRequired[list[str]]
@@ -42,28 +76,71 @@ class V2Error(TypedDict):
     error: str
 
 
-class HttpError(Exception):
+class HttpError(GdaserveError):
     """A refusal that has to do with HTTP itself, not with an operation."""
 
-    def __init__(self, status: int, code: str, detail: str, **headers: str) -> None:
-        super().__init__(detail)
-        self.status = status
-        self.code = code
+    def __init__(self, status: int, code: str, cause: str, *remedies: str, **headers: str) -> None:
+        super().__init__(cause, *remedies)
+        self.status, self.code = status, code
         self.headers = {name.replace("_", "-"): value for name, value in headers.items()}
 
 
-def problem_reply(error: GdaserveError | HttpError, *, v2: bool) -> Reply:
+def hung_up() -> HttpError:
+    return HttpError(499, "hung-up", "The client hung up.")
+
+
+def documented(*statuses: int, model: type = Problem) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`."""
+    return {status: {"description": _MEANINGS[status], "model": model} for status in statuses}
+
+
+async def unrouted(request: Request, error: HTTPException) -> NoReturn:
+    """Starlette's refusals become ours, so that every error is answered in one place."""
+    if error.status_code == 405:
+        allowed = (
+            "GET"
+            if isinstance(request.scope.get("endpoint"), StaticFiles)
+            else ", ".join(
+                method
+                for method in ("GET", "POST")
+                if any(
+                    route.matches({**request.scope, "method": method})[0] == Match.FULL
+                    for route in request.app.routes
+                )
+            )
+        )
+        raise HttpError(405, "wrong-method", f"This route takes {allowed} only.", allow=allowed)
+    raise HttpError(404, "not-found", "There is no such route. /docs lists them all.")
+
+
+async def bad_query(request: Request, error: RequestValidationError) -> NoReturn:
+    (options,) = request.scope["route"].dependant.query_params
+    problems = [problem | {"loc": problem["loc"][1:]} for problem in error.errors()]
+    raise invalid_options(problems, options.field_info.annotation.model_fields)
+
+
+def problem_response(error: GdaserveError, *, v2: bool) -> Response:
     status = error.status if isinstance(error, HttpError) else _STATUS.get(type(error), 422)
     headers = error.headers if isinstance(error, HttpError) else None
-    detail = str(error).encode(errors="backslashreplace")[:LONGEST_DETAIL].decode(errors="ignore")
+    detail = _cut(str(error))
     if v2:
-        return Reply(orjson.dumps(V2Error(error=detail)), JSON, 400 if status == 422 else status, headers)
+        return Response(
+            orjson.dumps(V2Error(error=detail)), 400 if status == 422 else status, headers, "application/json"
+        )
     title = "Client Closed Request" if status == 499 else HTTPStatus(status).phrase
     problem = Problem(type="about:blank", title=title, status=status, detail=detail, code=error.code)
-    facts = {} if isinstance(error, HttpError) else error.facts
-    most = MOST_FACTS
-    while True:
-        body = orjson.dumps(problem | {key: list(map(shorten, items[:most])) for key, items in facts.items()})
-        if len(body) <= LONGEST_PROBLEM or not most:
-            return Reply(body, PROBLEM_JSON, status, headers)
-        most = most * 3 // 4
+    parts: dict[str, object] = {
+        "cause": _cut(error.cause),
+        "remedies": [each._asdict() for each in error.remedies],
+    }
+    place = {"line": error.place.line, "column": error.place.column and shorten(error.place.column)}
+    parts |= {key: value for key, value in place.items() if value}
+    for most in (200, 100, 60, 40, 20, 10, 0):
+        facts = {key: list(map(shorten, items[:most])) for key, items in error.facts.items()}
+        if len(body := orjson.dumps(problem | facts | (parts if most else {}))) <= LONGEST_PROBLEM:
+            break
+    return Response(body, status, headers, PROBLEM_JSON)
+
+
+def _cut(text: str) -> str:
+    return text.encode(errors="backslashreplace")[:LONGEST_DETAIL].decode(errors="ignore")

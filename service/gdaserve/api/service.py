@@ -1,25 +1,40 @@
 """What the requests of one worker share."""
 
-from gdaserve.api.batcher import Batcher, as_json, as_predictions
-from gdaserve.api.keys import Keys
+import asyncio
+from collections.abc import Callable
+
+from gdaserve.api.batcher import Batcher
 from gdaserve.api.metrics import Metrics
-from gdaserve.api.settings import Settings
-from gdaserve.api.workload import Workload
 from gdaserve.models.folder import Catalog
+from gdaserve.settings import Settings
 
 
 class Service:
-    def __init__(self, settings: Settings, catalog: Catalog) -> None:
+    def __init__(self, settings: Settings, load: Callable[[], Catalog]) -> None:
         self.settings = settings
         self.resources = settings.resources()
-        self.keys = Keys(settings)
-        self.workload = Workload(settings, self.resources.threads)
+        self.keys = settings.read_keys()
         self.metrics = Metrics()
-        self.json_batcher = Batcher(as_json, self.metrics.predictions)
-        self.tensor_batcher = Batcher(as_predictions, self.metrics.predictions)
-        self.install(catalog)
+        self.batcher = Batcher(self.metrics.predictions)
+        self.catalog: Catalog | None = None
+        self.in_flight = 0
+        self.load = load
+        self._loading = asyncio.Lock()
 
-    def install(self, catalog: Catalog) -> None:
+    async def start(self) -> Catalog:
+        """Fit or load the models, unless that has been done."""
+        async with self._loading:
+            return self.catalog or self.install(await asyncio.to_thread(self.load))
+
+    def install(self, catalog: Catalog) -> Catalog:
         """Serve `catalog` from the next request on."""
         self.metrics.introduce(catalog.models.values())
         self.catalog = catalog
+        return catalog
+
+    async def finish(self) -> None:
+        """Give the requests that the server has just cancelled a moment to log their end."""
+        for _ in range(100):
+            if not self.in_flight:
+                break
+            await asyncio.sleep(0.01)

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 from gdaserve.cli.allocator import reuse_buffers
-from gdaserve.cli.environment import read_settings
 from gdaserve.errors import GdaserveError, in_file
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.limits import Limits
@@ -21,6 +20,7 @@ from gdaserve.models.spec import Spec, make_spec, read_spec
 from gdaserve.models.storage import save_model
 from gdaserve.models.training import train
 from gdaserve.phrases import count, names, quote, series, shorten
+from gdaserve.settings import read_settings
 
 QUIET_SECONDS = 2  # a shorter fit shows no progress
 

@@ -4,11 +4,10 @@ import argparse
 import socket
 from typing import Any
 
-from gdaserve.api.logs import logger, start_logging
-from gdaserve.api.settings import Settings
-from gdaserve.cli.environment import PREFIX, read_settings
+from gdaserve import logs
+from gdaserve.cli.reloading import ServedFolder
 from gdaserve.errors import GdaserveError
-from gdaserve.models.folder import Catalog, load_catalog
+from gdaserve.settings import PREFIX, Settings, read_settings
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -25,31 +24,17 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: dict[str, Any]) -> None:
-    from gdaserve.api.keys import Keys
-    from gdaserve.cli import workers
+    from gdaserve.cli.server import process, workers
 
     settings = read_settings(flags)
-    Keys(settings)  # bad keys stop the start here, once, and not in every worker
-    start_logging(settings.log_level)
-
-    default: str | None = None
-
-    def load() -> Catalog:
-        """Clients that name no model go on working when a folder's only model is joined by others."""
-        nonlocal default
-        catalog = load_catalog(settings.models, settings.default, settings.fitting_resources())
-        if catalog.default is None and default in catalog.models:
-            logger.warning("the default model stays only until the next start; set --default")
-            catalog = Catalog(catalog.models, catalog.get(default))
-        default = catalog.default.name if catalog.default else None
-        return catalog
-
-    catalog = load()
+    settings.read_keys()  # bad keys stop the start here, once, and not in every worker
+    logs.take_over(settings.log_level)
+    folder = ServedFolder(settings)
     with _listen(settings) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         url = f"http://{host}:{listener.getsockname()[1]}"
-        logger.info("listening", extra={"facts": {"url": url, "models": workers.versions(catalog)}})
-        (workers.run_one if settings.workers == 1 else workers.run_several)(settings, listener, catalog, load)
+        logs.logger.info("listening", extra={"facts": {"url": url, "models": folder.versions()}})
+        (process if settings.workers == 1 else workers).run(settings, listener, folder)
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -1,7 +1,7 @@
 """Field types that specs, the command line and request options have in common."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -10,7 +10,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     WrapValidator,
 )
 
@@ -88,18 +87,23 @@ Encoding = Annotated[str, Field(max_length=40), AfterValidator(_text_encoding)]
 Priors = Annotated[dict[str, Positive] | Literal["equal", "estimated"], word_or_mapping("equal", "estimated")]
 
 
-def complaints(error: ValidationError, schema: type[BaseModel], noun: str) -> str:
-    """Pydantic's findings as one short sentence. `noun` is what the schema's fields are to the user."""
+def complaints(problems: Sequence[Any], known: Iterable[str], noun: str) -> str:
+    """Pydantic's findings as one short sentence. `noun` is what the `known` fields are to the user."""
     found: dict[object, str] = {}
-    for problem in error.errors(include_url=False, include_input=False)[:50]:
-        place = [str(step) for step in problem["loc"] if "[" not in str(step)]  # drop unions' member names
+    for problem in problems[:50]:
+        place = [
+            str(step) for step in problem["loc"] if not str(step).endswith("]")
+        ]  # drop unions' member names
         subject = quote(".".join(place))
         if problem["type"] == "extra_forbidden":
             text = f"{subject} is not a known {noun}"
             if len(place) == 1:
-                close = nearest(place[0], schema.model_fields)
-                known = names(list(schema.model_fields), 20)
-                text += f" (did you mean {quote(close)}?)" if close else f" (those are {known})"
+                close = nearest(place[0], known)
+                text += (
+                    f" (did you mean {quote(close)}?)"
+                    if close
+                    else f" (those are {names(list(known), 20) or 'none'})"
+                )
         elif problem["type"] == "missing":
             text = f"the {noun} {subject} is missing"
         else:

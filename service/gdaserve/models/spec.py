@@ -66,7 +66,9 @@ def make_spec(settings: Mapping[str, Any]) -> Spec:
     try:
         return Spec.model_validate(settings)
     except ValidationError as error:
-        raise ModelError(f"Check the settings: {complaints(error, Spec, 'setting')}.") from None
+        raise ModelError(
+            f"Check the settings: {complaints(error.errors(), Spec.model_fields, 'setting')}."
+        ) from None
 
 
 def read_spec(path: Path) -> Spec:

@@ -53,7 +53,9 @@ def load_model(path: Path, limits: Limits, name: str | None = None) -> Model:
             raise ValueError("its checksum does not match, so it was edited or damaged")
         model = to_model(name or path.stem, ModelFile.model_validate(migrate(content, found)))
     except ValidationError as error:
-        raise ModelError(f"It is not whole: {complaints(error, ModelFile, 'entry')}. Fit it again.") from None
+        raise ModelError(
+            f"It is not whole: {complaints(error.errors(), ModelFile.model_fields, 'entry')}. Fit it again."
+        ) from None
     except (ValueError, RecursionError) as error:
         raise ModelError(f"It cannot be trusted: {error}. Copy or fit it again.") from None
     for noun, items, most in (

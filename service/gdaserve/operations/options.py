@@ -1,9 +1,9 @@
 """The options of each operation. An option means the same wherever in a request it is given."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
 from gdaserve.errors import InputError
 from gdaserve.metrics.results import CONFIDENCE, Scale
@@ -28,46 +28,59 @@ Plot = Literal["roc", "precision-recall", "histogram", "calibration"]
 Number = Annotated[float, NotFlag]
 Inside = Annotated[float, Field(gt=0, lt=1), NotFlag]
 Renames = Annotated[dict[str, Name], FromText]
-Several = Annotated[list[Name], Field(max_length=MAX_CURVES)]
+Several = Annotated[
+    list[Name],
+    Field(max_length=MAX_CURVES),
+    BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value),
+    AfterValidator(lambda values: list(dict.fromkeys(values))),
+]
+
+
+def given_twice(option: str) -> InputError:
+    return InputError(f"The option {quote(option)} is given twice, with two values.", "keep one")
+
+
+def invalid_options(problems: Sequence[Any], known: Iterable[str]) -> InputError:
+    return InputError(f"Check the options: {complaints(problems, known, 'option')}.")
 
 
 class Options(Schema):
     """Every option defaults to None, so that one which is given but does not apply can be refused."""
 
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns about a query model that is built late
+
     repeatable: ClassVar[frozenset[str]] = frozenset()
 
     @classmethod
-    def gather(cls, pairs: Iterable[tuple[str, Any]]) -> Self:
-        """Validate the options from all parts of a request."""
-        given: dict[str, list[Any]] = {}
-        for name, value in pairs:
-            left_out = value is None and name in cls.model_fields
-            if not left_out and value not in given.setdefault(name, []):
-                given[name].append(value)
+    def of(cls, given: Mapping[str, Any]) -> Self:
         try:
-            for name, values in given.items():
-                if len(values) > 1 and name not in cls.repeatable:
-                    first = cls.model_validate({name: values[0]})
-                    if any(cls.model_validate({name: value}) != first for value in values[1:]):
-                        raise InputError(
-                            f"The option {quote(name)} is given twice, with two values. Keep one."
-                        )
-            return cls.model_validate(
-                {name: values if name in cls.repeatable else values[0] for name, values in given.items()}
-            )
+            return cls.model_validate(given)
         except ValidationError as error:
-            raise InputError(f"Check the options: {complaints(error, cls, 'option')}.") from None
+            raise invalid_options(error.errors(), cls.model_fields) from None
+
+    def merged(self, pairs: Iterable[tuple[str, Any]]) -> Self:
+        """With the options from another part of the request."""
+        given = {name: value for name, value in self if value is not None}
+        for name, value in pairs:
+            if value is None and name in type(self).model_fields:
+                continue
+            if name in self.repeatable:
+                value = [*given.get(name, ()), value]
+            elif name in given and self.of({name: value}) != self.of({name: given[name]}):
+                raise given_twice(name)
+            given[name] = value
+        return self.of(given)
 
     def given(self, *options: str) -> list[str]:
         return [option for option in options if getattr(self, option) is not None]
 
     def refuse(self, *options: str, when: str) -> None:
         if unwanted := self.given(*options):
-            raise InputError(f"The option {quote(unwanted[0])} does not apply {when}. Leave it out.")
+            raise InputError(f"The option {quote(unwanted[0])} does not apply {when}.", "leave it out")
 
     def at_most_one(self, *options: str) -> None:
         if len(rivals := self.given(*options)) > 1:
-            raise InputError(f"The options {names(rivals)} exclude each other. Keep one.")
+            raise InputError(f"The options {names(rivals)} exclude each other.", "keep one")
 
 
 class ClassOptions(Options):
@@ -89,6 +102,8 @@ class DecisionOptions(ClassOptions):
 
 
 class FileOptions(ClassOptions):
+    for_files: ClassVar = ("columns", "allow_atypical", "encoding")
+
     columns: Renames | None = None
     """The file's columns to the model's features, such as `V1:radius_mean`."""
     allow_atypical: bool | None = None

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from gdaserve.arrays import Floats
 from gdaserve.errors import InputError, TooLargeError
 from gdaserve.limits import Limits
+from gdaserve.models.folder import Catalog
 from gdaserve.models.model import OutOfRangeError, Scored
 from gdaserve.models.rows import Resources, Rows, Skipped, check_answer_size
 from gdaserve.models.screening import Screening, naming_lines
-from gdaserve.operations.options import FileOptions
+from gdaserve.operations.options import PredictOptions
 from gdaserve.operations.predictor import Predictions, Predictor
 from gdaserve.tables.wanted import Block, Ids, Source, Wanted
 
@@ -39,11 +40,15 @@ def instance_error(error: OutOfRangeError, first: int) -> InputError:
     return error.at(f"instances[{first + error.row}]")
 
 
+def predictor_for(catalog: Catalog, options: PredictOptions) -> Predictor:
+    return Predictor.of(catalog.get(options.model), options, explain=bool(options.explain))
+
+
 def predict_instances(predictor: Predictor, batches: Iterable[Instances], limits: Limits) -> Answer:
     parts, rows = [], 0
     for x, ids in batches:
         if rows + len(x) > limits.max_rows:
-            raise TooLargeError(f"There are more than {limits.max_rows:,} rows (max_rows). Send fewer.")
+            raise TooLargeError(f"There are more than {limits.max_rows:,} rows (max_rows).", "send fewer")
         check_answer_size(rows + len(x), predictor.numbers_per_row, limits)
         try:
             parts.append(Part(predictor.predict(x), ids))
@@ -53,9 +58,10 @@ def predict_instances(predictor: Predictor, batches: Iterable[Instances], limits
     return Answer(predictor, parts)
 
 
-def predict_file(predictor: Predictor, source: Source, options: FileOptions, resources: Resources) -> Answer:
+def predict_file(catalog: Catalog, source: Source, options: PredictOptions, resources: Resources) -> Answer:
     from gdaserve.tables.reader import open_table  # pyarrow loads with the first file, not at start-up
 
+    predictor = predictor_for(catalog, options)
     model = predictor.model
 
     def score(block: Block) -> tuple[Block, Predictions, Scored]:

@@ -1,8 +1,8 @@
 """What the operations take and give. Pydantic writes the OpenAPI schema from these shapes."""
 
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, NotRequired
 
-from pydantic import Field
+from pydantic import Field, StrictFloat, StrictInt, StrictStr, with_config
 from typing_extensions import TypedDict
 
 from gdaserve.gaussian.kinds import Kind
@@ -11,11 +11,27 @@ from gdaserve.models.rows import Rows
 from gdaserve.operations.options import Direction, PredictOptions
 
 Measurement = Annotated[float, Field(strict=True, allow_inf_nan=False)] | None
-Id = str | int | float | None
+Values = Annotated[list[Measurement], Field(fail_fast=True)]
+# Larger numbers would lose digits on their way back.
+Id = (
+    StrictStr
+    | Annotated[StrictInt, Field(ge=-(2**63), le=2**64 - 1)]
+    | Annotated[StrictFloat, Field(gt=-(2**53), lt=2**53)]
+    | None
+)
+
+
+@with_config(extra="allow")
+class NamedValues(TypedDict):
+    """A number or null under each feature's name. Other keys are passed over."""
+
+    id: NotRequired[Id]
 
 
 class PredictRequest(PredictOptions):
-    instances: list[list[Measurement] | dict[str, Any]]
+    instances: Annotated[
+        list[Annotated[Values | NamedValues, Field(union_mode="left_to_right")]], Field(fail_fast=True)
+    ]
     """Objects keyed by feature name, or arrays in the model's feature order. `null` means not measured."""
 
 

@@ -5,8 +5,8 @@ and each row is one template filled with them.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import orjson
@@ -110,7 +110,11 @@ class JsonWriter:
         return b"%b%b]}" % (self.opening, b",".join(rows))
 
 
-json_writer = lru_cache(maxsize=64)(JsonWriter)
+_writers: WeakKeyDictionary[Predictor, JsonWriter] = WeakKeyDictionary()  # weak, so that old models can go
+
+
+def json_writer(predictor: Predictor) -> JsonWriter:
+    return _writers.get(predictor) or _writers.setdefault(predictor, JsonWriter(predictor))
 
 
 def render_json(answer: Answer) -> Iterator[bytes]:

@@ -1,68 +1,50 @@
-"""The two pages and their files. They hold nothing about the models, so they need no key."""
+"""The two pages, their files and the OpenAPI document. Only that one tells about the models."""
 
-import hashlib
-from functools import cache
-from importlib.resources import files
-from pathlib import Path
+from typing import Any
 
-from gdaserve.api.exchange import Exchange
-from gdaserve.api.problems import HttpError
-from gdaserve.api.replies import CSV, JSON, Reply
+import orjson
+from fastapi import APIRouter, Request, Response
+from fastapi.staticfiles import StaticFiles
+
+from gdaserve.api.dependencies import CatalogDep
 from gdaserve.models.folder import builtin
-from gdaserve.operations.cards import SAMPLE_FILE
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 
-_MEDIA_TYPES = {
-    ".html": "text/html; charset=utf-8",
-    ".css": "text/css; charset=utf-8",
-    ".js": "text/javascript; charset=utf-8",
-    ".svg": "image/svg+xml",
-    ".json": JSON,
-    ".csv": CSV,
-}
+
+class _Files(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers.update(
+            {
+                "cache-control": "no-cache",
+                "content-security-policy": POLICY,
+                "x-content-type-options": "nosniff",
+            }
+        )
+        return response
 
 
-@cache
-def _paths() -> dict[str, Path]:
-    """Only these names are served, so no path from a request ever reaches the file system."""
-    package, swagger = Path(str(files("gdaserve"))), Path(str(files("fastapi_offline"))) / "static"
-    paths = [
-        *(package / "web").iterdir(),
-        builtin("data") / SAMPLE_FILE,
-        swagger / "swagger-ui-bundle.js",
-        swagger / "swagger-ui.css",
-    ]
-    return {path.name: path for path in paths if path.suffix in _MEDIA_TYPES}
+static_files = _Files(
+    directory=builtin("data"), packages=[("gdaserve", "web"), ("fastapi_offline", "static")]
+)
+router = APIRouter(include_in_schema=False)
 
 
-@cache
-def _content(name: str) -> tuple[bytes, str]:
-    content = _paths()[name].read_bytes()
-    return content, f'"{hashlib.sha256(content).hexdigest()[:16]}"'
+@router.get("/")
+async def home(request: Request) -> Response:
+    return await static_files.get_response("index.html", request.scope)
 
 
-def _file(exchange: Exchange, name: str) -> Reply:
-    if name not in _paths():
-        raise HttpError(404, "not-found", "There is no such file.")
-    content, tag = _content(name)
-    headers = {"etag": tag, "cache-control": "no-cache", "content-security-policy": POLICY}
-    unchanged = tag.encode() in exchange.headers.get(b"if-none-match", b"")
-    return Reply(
-        b"" if unchanged else content, _MEDIA_TYPES[Path(name).suffix], 304 if unchanged else 200, headers
-    )
+@router.get("/docs")
+async def docs(request: Request) -> Response:
+    return await static_files.get_response("docs.html", request.scope)
 
 
-async def home(exchange: Exchange) -> Reply:
-    return _file(exchange, "index.html")
-
-
-async def docs(exchange: Exchange) -> Reply:
-    return _file(exchange, "docs.html")
-
-
-async def static(exchange: Exchange) -> Reply:
-    return _file(exchange, exchange.scope["path_params"]["name"])
+@router.get("/openapi.json")
+def openapi(request: Request, _: CatalogDep) -> Response:
+    servers = {"servers": [{"url": prefix}]} if (prefix := request.scope.get("root_path")) else {}
+    return Response(orjson.dumps(request.app.openapi() | servers), media_type="application/json")

@@ -1,117 +1,76 @@
 """POST /predict."""
 
-from collections.abc import Iterable
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Annotated
 
-import orjson
+import msgspec
+from fastapi import APIRouter, Depends, Query, Response
 
-from gdaserve.api.batcher import BATCHED_SECONDS, LOOP_SECONDS
-from gdaserve.api.bodies import Body, json_too_large, small_text
-from gdaserve.api.exchange import Exchange, query_pairs
-from gdaserve.api.json_body import PredictBody
-from gdaserve.api.json_text import is_light
-from gdaserve.api.replies import CSV, JSON, Reply, fact_headers
-from gdaserve.api.uploads import is_json, receive_upload, with_file
+from gdaserve.api.bodies.bulk import regular_rows
+from gdaserve.api.bodies.parsing import LongArray, parse, parse_object
+from gdaserve.api.bodies.stream import Body
+from gdaserve.api.bodies.uploads import with_file
+from gdaserve.api.dependencies import BodyDep, CatalogDep, ServiceDep, strict_query
+from gdaserve.api.openapi import request_body
+from gdaserve.api.problems import BODY_ERRORS, documented
+from gdaserve.api.responses import formats, respond
+from gdaserve.api.scoring import Job, plan, score
 from gdaserve.models.folder import Catalog
-from gdaserve.operations.instances import InstanceReader
+from gdaserve.operations.instances import read_instances
 from gdaserve.operations.options import PredictOptions
-from gdaserve.operations.predict import Answer, Instances, predict_file, predict_instances
-from gdaserve.operations.predictor import Predictor, identify
-from gdaserve.reports.predictions import render_csv, render_json
-from gdaserve.tables.wanted import Source
+from gdaserve.operations.predict import Answer, Instances, predict_file
+from gdaserve.operations.schemas import PredictRequest, PredictResponse
+from gdaserve.reports.documents import of_predictions
 
-LONGEST_CACHED = 1024
-
-
-class Plan(NamedTuple):
-    predictor: Predictor
-    reader: InstanceReader
-    format: str | None
+router = APIRouter(tags=["Classify"], dependencies=[Depends(strict_query())])
 
 
-def plan(catalog: Catalog, query: bytes, options: dict[str, Any]) -> Plan:
-    """Most requests repeat the options of an earlier one. They share its plan, and so can share a batch."""
-    try:
-        key = orjson.dumps(options)
-    except orjson.JSONEncodeError:  # nested too deeply to be any option
-        return _plan(catalog, query, options.items())
-    if len(query) + len(key) > LONGEST_CACHED:
-        return _plan(catalog, query, options.items())
-    return _known_plan(catalog, query, key)
+@router.post(
+    "/predict",
+    summary="Posteriors and class for each row",
+    response_model=PredictResponse,
+    responses=formats("csv") | documented(*BODY_ERRORS),
+    openapi_extra=request_body(PredictRequest, file=True),
+)
+async def predict(
+    query: Annotated[PredictOptions, Query()], body: BodyDep, catalog: CatalogDep, service: ServiceDep
+) -> Response:
+    await body.begin()
+    if body.is_json():
+        return await score(service, body, partial(_read, catalog, body, query))
+
+    def work() -> Response:
+        answer, options = with_file(body, query, partial(predict_file, catalog, resources=service.resources))
+        service.metrics.answer(answer)
+        return respond(of_predictions(answer, options.format), body)
+
+    return await body.on_thread(work)
 
 
-@lru_cache(maxsize=64)
-def _known_plan(catalog: Catalog, query: bytes, options: bytes) -> Plan:
-    return _plan(catalog, query, orjson.loads(options).items())
+class _Outline(msgspec.Struct):
+    instances: msgspec.Raw = msgspec.Raw()
 
 
-def _plan(catalog: Catalog, query: bytes, pairs: Iterable[tuple[str, Any]]) -> Plan:
-    options = PredictOptions.gather([*query_pairs(query), *pairs])
-    options.refuse("columns", "allow_atypical", "encoding", when="without a file")
-    predictor = _predictor(catalog, options)
-    return Plan(predictor, InstanceReader(predictor.model.features), options.format)
+def _read(catalog: Catalog, body: Body, query: PredictOptions, text: bytes) -> Job:
+    document, long = parse_object(text, _Outline, lambda outline: [outline.instances])
+    instances = document.pop("instances", None)
+    predictor, options = plan(catalog, body, query, document)
+    features = predictor.model.features
+    batches = read_in_bulk(long[0], features) if long else [read_instances(instances, features)]
+
+    def as_csv(answer: Answer) -> Response:
+        return respond(of_predictions(answer, "csv"), body)
+
+    return Job(predictor, batches, as_csv if options.format == "csv" else None)
 
 
-def _predictor(catalog: Catalog, options: PredictOptions) -> Predictor:
-    return Predictor.of(catalog.get(options.model), options, explain=bool(options.explain))
+def read_in_bulk(instances: LongArray, features: tuple[str, ...]) -> list[Instances]:
+    rows = 0
 
+    def read(piece: bytes) -> Instances:
+        nonlocal rows
+        batch = regular_rows(piece, features) or read_instances(parse(piece), features, rows)
+        rows += len(batch.x)
+        return batch
 
-async def predict(exchange: Exchange) -> Reply:
-    media_type, limits = exchange.media_type, exchange.service.resources.limits
-    if not media_type.endswith(b"json"):
-        body = await receive_upload(exchange, PredictOptions)
-    elif exchange.declared_size > limits.max_json_bytes:
-        raise json_too_large(limits)
-    else:
-        body = None
-    text = await small_text(exchange)
-    if text is None or not is_json(media_type, text) or not is_light(text):
-        source = body or Body(exchange)
-        return await exchange.heavy(lambda: _from_stream(exchange, source))
-
-    chosen, batches = _read(exchange, text)
-    seconds = sum([chosen.predictor.estimate_seconds(batch.x) for batch in batches])
-    if seconds > LOOP_SECONDS:
-        return await exchange.heavy(lambda: _from_instances(exchange, chosen, batches))
-    rows = len(batches[0].x)
-    if (
-        seconds < BATCHED_SECONDS
-        and len(batches) == 1
-        and chosen.format != "csv"
-        and 0 < rows <= limits.max_rows
-    ):
-        return Reply(await exchange.service.json_batcher.answer(chosen.predictor, batches[0]))
-    return _from_instances(exchange, chosen, batches)
-
-
-def _read(exchange: Exchange, text: bytes) -> tuple[Plan, list[Instances]]:
-    body = PredictBody(text)
-    chosen = plan(exchange.catalog, exchange.scope["query_string"], body.options)
-    return chosen, body.batches(chosen.reader)
-
-
-def _from_instances(exchange: Exchange, chosen: Plan, batches: list[Instances]) -> Reply:
-    answer = predict_instances(chosen.predictor, batches, exchange.service.resources.limits)
-    return _reply(exchange, answer, chosen.format)
-
-
-def _from_stream(exchange: Exchange, body: Body) -> Reply:
-    resources = exchange.service.resources
-    if is_json(exchange.media_type, body.peek()):
-        return _from_instances(exchange, *_read(exchange, body.read_json(resources.limits)))
-
-    def work(source: Source, options: PredictOptions) -> Answer:
-        return predict_file(_predictor(exchange.catalog, options), source, options, resources)
-
-    answer, options = with_file(exchange, body, PredictOptions, work)
-    return _reply(exchange, answer, options.format)
-
-
-def _reply(exchange: Exchange, answer: Answer, format_: str | None) -> Reply:
-    for part in answer.parts:
-        exchange.service.metrics.predictions(answer.predictor, part.predictions)
-    if format_ != "csv":
-        return Reply.long(render_json(answer), JSON)
-    facts = fact_headers(answer.notes or [], identify(answer.predictor.model))
-    return Reply.long(render_csv(answer), CSV, facts)
+    return list(instances.read(read))

@@ -1,22 +1,34 @@
 """What an operator's tools ask for."""
 
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
-from gdaserve.api.exchange import Exchange
+from gdaserve.api.dependencies import CatalogDep, ServiceDep
 from gdaserve.api.metrics import MEDIA_TYPE
-from gdaserve.api.replies import Reply
+from gdaserve.api.problems import documented
+
+router = APIRouter(tags=["Operation"], responses=documented(500, 503))
 
 
 class Health(TypedDict):
-    """The service only listens once its models are there, so it is ready whenever it is live."""
+    """The service only answers once its models are there, so it is ready whenever it is live."""
 
     live: bool
     ready: bool
 
 
-async def health(exchange: Exchange) -> Reply:
-    return Reply.json(Health(live=True, ready=True))
+@router.get("/health/live", name="health_live", summary="Is the service live?")
+@router.get("/health/ready", name="health_ready", summary="Is the service ready?")
+async def health(_: CatalogDep) -> Health:
+    return Health(live=True, ready=True)
 
 
-async def metrics(exchange: Exchange) -> Reply:
-    return Reply(exchange.service.metrics.render(), MEDIA_TYPE)
+@router.get(
+    "/metrics",
+    summary="Prometheus metrics, over all workers",
+    response_class=PlainTextResponse,
+    responses=documented(401),
+)
+async def metrics(service: ServiceDep) -> PlainTextResponse:
+    return PlainTextResponse(service.metrics.render(), media_type=MEDIA_TYPE)

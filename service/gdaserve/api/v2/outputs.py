@@ -1,17 +1,17 @@
 """Predictions as output tensors."""
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, compress
 
 import numpy as np
 import orjson
 
-from gdaserve.api.replies import JSON, Reply
-from gdaserve.api.v2.schemas import HEADER_LENGTH, InferResponse, OutputName, OutputTensor
+from gdaserve.api.v2.schemas import HEADER_LENGTH, InferRequest, InferResponse, OutputName, OutputTensor
 from gdaserve.models.model import Model
 from gdaserve.operations.predict import Answer
 from gdaserve.operations.predictor import Predictions
+from gdaserve.reports.documents import MEDIA_TYPES, Document
 
 OUTPUT_TYPES: dict[OutputName, str] = {
     "class": "BYTES",
@@ -25,22 +25,35 @@ def shape_of(name: OutputName, rows: int, classes: Sequence[str]) -> list[int]:
     return [rows, len(classes)] if name == "posteriors" else [rows]
 
 
-def tensor_reply(answer: Answer, id_: str, as_binary: Mapping[OutputName, bool], as_table: bool) -> Reply:
-    """MLServer's pandas codec makes a column of each tensor, so `as_table` splits posteriors by class."""
+def _wanted(request: InferRequest) -> dict[OutputName, bool]:
+    """The outputs, and whether each is to be binary."""
+    usually = (request.parameters or {}).get("binary_data_output") is True
+    wanted = {}
+    for output in request.outputs or ():
+        asked = output.parameters.binary_data if output.parameters else None
+        wanted[output.name] = usually if asked is None else asked
+    return wanted or dict.fromkeys(OUTPUT_TYPES, usually)
+
+
+def tensors(answer: Answer, request: InferRequest, request_id: str) -> tuple[Document, dict[str, str]]:
+    """The answer, and its headers."""
+    as_binary = _wanted(request)
+    # MLServer's pandas codec makes a column of each tensor, so it needs the posteriors class by class.
+    as_table = (request.parameters or {}).get("content_type") == "pd"
     model = answer.predictor.model
     parts = [part.predictions for part in answer.parts]
     rows = sum([len(part.classes) for part in parts])
     response: InferResponse = {
         "model_name": model.name,
         "model_version": model.version,
-        "id": id_,
+        "id": request.id or request_id,
         "parameters": {
             "classes": orjson.dumps(model.classes).decode(),
             "incomplete_rows": sum([part.incomplete_rows() for part in parts]),
         },
         "outputs": [],
     }
-    outputs: list[tuple[OutputTensor, Iterable[bytes]]] = []
+    outputs: list[tuple[OutputTensor, list[np.ndarray]]] = []
     blobs = []
     for name, binary in as_binary.items():
         columns = {str(name): [_values(name, part, model) for part in parts]}
@@ -55,26 +68,26 @@ def tensor_reply(answer: Answer, id_: str, as_binary: Mapping[OutputName, bool],
             if binary:
                 blobs += (packed := list(map(_bytes, pieces)))
                 tensor["parameters"] = {"binary_data_size": sum(map(len, packed))}
-            outputs.append((tensor, map(_json, pieces)))
+            outputs.append((tensor, pieces))
     if as_table:
         response["parameters"]["content_type"] = "pd"
 
     def head() -> Iterator[bytes]:
         yield orjson.dumps(response).removesuffix(b"]}")
-        for at, (tensor, texts) in enumerate(outputs):
+        for at, (tensor, pieces) in enumerate(outputs):
             if "parameters" in tensor:
                 yield b"," * (at > 0) + orjson.dumps(tensor)
             else:
                 yield b"," * (at > 0) + orjson.dumps(tensor)[:-1] + b',"data":['
-                yield from (b"," * (number > 0) + text[1:-1] for number, text in enumerate(texts))
+                yield from (b"," * (number > 0) + _json(piece)[1:-1] for number, piece in enumerate(pieces))
                 yield b"]}"
         yield b"]}"
 
     if not any(as_binary.values()):
-        return Reply.long(head(), JSON)
+        return Document(MEDIA_TYPES["json"], head), {}
     text = list(head())
     headers = {HEADER_LENGTH: str(sum(map(len, text)))}
-    return Reply.long(chain(text, blobs), "application/octet-stream", headers)
+    return Document("application/octet-stream", lambda: chain(text, blobs)), headers
 
 
 def _values(name: OutputName, part: Predictions, model: Model) -> np.ndarray:

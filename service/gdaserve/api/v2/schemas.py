@@ -6,11 +6,13 @@ from pydantic import ConfigDict, Field, StrictBool, StrictInt
 from typing_extensions import TypedDict
 
 from gdaserve.models.fields import Schema
+from gdaserve.operations.schemas import Values
 
 HEADER_LENGTH = "inference-header-content-length"
 MOST_TENSORS = 20_000
 
 Size = Annotated[StrictInt, Field(ge=0, lt=2**31)]
+Data = Annotated[Values | Annotated[list[Values], Field(fail_fast=True)], Field(union_mode="left_to_right")]
 OutputName = Literal["class", "posteriors", "log_odds", "atypical", "atypical_features"]
 Datatype = Literal[
     "FP16", "FP32", "FP64", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64"
@@ -36,7 +38,7 @@ class InputTensor(Schema):
     shape: Annotated[list[Size], Field(min_length=1, max_length=2)]
     datatype: Datatype
     parameters: InputParameters | None = None
-    data: Annotated[Any, Field(json_schema_extra={"type": "array", "items": {}})] = None
+    data: Data | None = None
     """Numbers in row-major order, flat or nested. `null` means not measured."""
 
 

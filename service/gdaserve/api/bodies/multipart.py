@@ -8,17 +8,14 @@ from typing import IO
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from gdaserve.errors import InputError, MalformedError, TooLargeError
+from gdaserve.errors import InputError, MalformedError, StorageError, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import quote, size
 from gdaserve.tables.wanted import Source
 
+MULTIPART = b"multipart/form-data"
 FIELD_BYTES = MIB  # for all fields together
 MOST_FIELDS = 1000
-
-
-def file_too_large(limits: Limits) -> TooLargeError:
-    return TooLargeError(f"The file is larger than {size(limits.max_file_bytes)} (max_file_bytes). Split it.")
 
 
 class Form:
@@ -31,13 +28,14 @@ class Form:
         boundary = parse_options_header(content_type)[1].get(b"boundary")
         if not boundary:
             raise MalformedError(
-                "The Content-Type multipart/form-data has no boundary. Let the client set it."
+                "The Content-Type multipart/form-data has no boundary.", "let the client set it"
             )
         self.fields: list[tuple[str, str]] = []
         self._body = body
         self._limits = limits
         self._pending: deque[bytes] = deque()
         self._copy: IO[bytes] | None = None
+        self._no_copy: StorageError | None = None
         self._header, self._disposition, self._value = bytearray(), b"", bytearray()
         self._name = ""
         self.broken = self._has_file = self._ended = False
@@ -56,7 +54,7 @@ class Form:
                 },
             )
         except FormParserError:
-            raise MalformedError("The form's boundary is not valid. Let the client set it.") from None
+            raise MalformedError("The form's boundary is not valid.", "let the client set it") from None
 
     def open(self) -> None:
         """Read up to the start of the file."""
@@ -64,7 +62,7 @@ class Form:
             pass
         if not self._has_file:
             raise InputError(
-                "The form has no field 'file'. Send the file in it, as in curl -F file=@data.csv."
+                "The form has no field 'file'.", "send the file in it, as in curl -F file=@data.csv"
             )
         self._copy = tempfile.SpooledTemporaryFile(4 * MIB)  # noqa: SIM115  (closed by close)
 
@@ -80,22 +78,25 @@ class Form:
         if self._copy:
             try:
                 self._copy.write(chunk)
-            except OSError:  # a full disk need only fail the few requests that want the copy
+                self._copy.flush()
+            except OSError as error:  # a full disk need only fail the few requests that want the copy
+                self._no_copy = StorageError(error)
                 self.close()
             if self._file_bytes > self._limits.max_replay_bytes:
                 self.close()
         return chunk
 
-    def finish(self) -> None:
-        """Read to the end of the form, so that `fields` is complete."""
+    def finish(self) -> list[tuple[str, str]]:
+        """Read to the end of the form, and give all its fields."""
         while self.read(4 * MIB):
             pass
+        return self.fields
 
     def replay(self) -> Source:
         if not self._copy:
-            raise TooLargeError(
-                "Options follow a file that is too large to read twice (max_replay_bytes). "
-                "Put them before the file in the form, or in the query."
+            raise self._no_copy or TooLargeError(
+                "Options follow a file that is too large to read twice (max_replay_bytes).",
+                "put them before the file in the form, or in the query",
             )
         self._copy.seek(0)
         return self._copy
@@ -111,18 +112,16 @@ class Form:
             return False
         self.broken = True  # until this step has gone through
         if not (chunk := self._body.read(4 * MIB)):
-            raise MalformedError("The multipart form ends before its closing boundary. Send it again.")
+            raise MalformedError("The multipart form ends before its closing boundary.", "send it again")
         before = self._file_bytes
         try:
             self._parser.write(chunk)
         except (FormParserError, UnicodeDecodeError):
             raise MalformedError("The body is not a valid multipart form with its fields in UTF-8.") from None
         self._other_bytes += len(chunk) - (self._file_bytes - before)
-        if self._file_bytes > self._limits.max_file_bytes:
-            raise file_too_large(self._limits)
         if self._other_bytes > FIELD_BYTES:
             raise TooLargeError(
-                f"The form's fields are larger than {size(FIELD_BYTES)}. Send data as 'file'."
+                f"The form's fields are larger than {size(FIELD_BYTES)}.", "send data as 'file'"
             )
         self.broken = False
         return True
@@ -141,12 +140,14 @@ class Form:
         self._name, self._disposition = parameters.get(b"name", b"").decode(), b""
         if self._name == "file":
             if self._has_file:
-                raise InputError("The form has two files. Send one in each request.")
+                raise InputError("The form has two files.", "send one in each request")
             self._has_file = True
         elif b"filename" in parameters:
-            raise InputError(f"The form has a file in the field {quote(self._name)}. Name that field 'file'.")
+            raise InputError(
+                f"The form has a file in the field {quote(self._name)}.", "name that field 'file'"
+            )
         elif len(self.fields) >= MOST_FIELDS:
-            raise TooLargeError(f"The form has more than {MOST_FIELDS:,} fields. Send data as 'file'.")
+            raise TooLargeError(f"The form has more than {MOST_FIELDS:,} fields.", "send data as 'file'")
 
     def _on_data(self, data: bytes, start: int, end: int) -> None:
         if self._name != "file":

@@ -1,16 +1,31 @@
-"""The settings of `gdaserve serve`. Each is a flag, and an environment variable such as GDASERVE_PORT."""
+"""The settings of the service. Each is a variable such as GDASERVE_PORT, and a flag of `gdaserve serve`."""
 
+import os
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from gdaserve.cpus import usable_cpus
+from gdaserve.errors import GdaserveError
 from gdaserve.limits import MIB, Limits
-from gdaserve.models.fields import Schema
+from gdaserve.models.fields import Schema, complaints
+from gdaserve.models.folder import Catalog, load_catalog
 from gdaserve.models.rows import Resources
+
+PREFIX = "GDASERVE_"
 
 
 def _prefix(path: str) -> str:
@@ -77,6 +92,23 @@ class Settings(Schema):
         Limits.max_answer_numbers, description="numbers held for one answer: rows times numbers per row"
     )
 
+    def read_keys(self) -> list[str]:
+        """The API keys; none if the service is open."""
+        texts = [] if self.api_keys is None else [self.api_keys]
+        if self.api_keys_file:
+            try:
+                texts.append(self.api_keys_file.read_text(encoding="utf-8-sig"))
+            except (OSError, UnicodeDecodeError) as error:
+                reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+                raise GdaserveError(f"The keys file {self.api_keys_file} cannot be read: {reason}.") from None
+        keys = [key.strip() for text in texts for line in text.splitlines() for key in line.split(",")]
+        if texts and not any(keys):
+            raise GdaserveError("API keys are set, but there is none.", "give one", "remove the setting")
+        return list(filter(None, keys))
+
+    def load_models(self) -> Catalog:
+        return load_catalog(self.models, self.default, self.fitting_resources())
+
     def resources(self) -> Resources:
         """What the requests of one worker may use."""
         limits = Limits(**{name: getattr(self, name) for name in asdict(Limits())})
@@ -88,3 +120,24 @@ class Settings(Schema):
         return Resources(
             Limits(**limits | {"max_features": self.max_features, "max_classes": self.max_classes})
         )
+
+
+def read_settings(flags: Mapping[str, object], wanted: Collection[str] = Settings.model_fields) -> Settings:
+    """From the environment and from `flags`, which win."""
+    variables = {
+        name[len(PREFIX) :].lower(): value for name, value in os.environ.items() if name.startswith(PREFIX)
+    }
+    # Other names are left alone, as Kubernetes sets some. But GDASERVE_API_KEY must not leave the door open.
+    for name in variables.keys() - Settings.model_fields.keys():
+        if meant := get_close_matches(name, wanted, n=1, cutoff=0.85):
+            raise GdaserveError(
+                f"{PREFIX}{name.upper()} is no setting. Did you mean {PREFIX}{meant[0].upper()}?"
+            )
+    given = {
+        name: value for name, value in variables.items() if name in wanted and (value or "api_keys" in name)
+    }
+    try:
+        return Settings.model_validate(given | dict(flags))
+    except ValidationError as error:
+        findings = complaints(error.errors(), Settings.model_fields, "setting")
+        raise GdaserveError(f"Check the flags and the {PREFIX} variables: {findings}.") from None

@@ -3,8 +3,9 @@
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.apps import running
 from tests.samples import FIRST, TEST, answer, refusal, upload
-from tests.servers import serving, wait_for
+from tests.servers import wait_for
 
 KEY = {"x-api-key": "first"}
 
@@ -13,10 +14,11 @@ KEY = {"x-api-key": "first"}
 def guarded(tmp_path_factory):
     keys = tmp_path_factory.mktemp("keys") / "keys"
     keys.write_text("second\r\n\r\nthird\n")
-    flags = ["--api-keys-file", keys, "--cors-origins", "https://A.example/", "--root-path", "/gda/"]
-    limits = ["--max-json-bytes", 2000, "--max-rows", 100, "--max-answer-numbers", 500]
-    with serving(*flags, *limits, GDASERVE_API_KEYS="first") as server:
-        yield server.client
+    access = {"api_keys": "first", "api_keys_file": keys, "cors_origins": "https://A.example/"}
+    with running(
+        **access, root_path="/gda/", max_json_bytes=2000, max_rows=100, max_answer_numbers=500
+    ) as client:
+        yield client
 
 
 def test_keys(guarded):

@@ -26,22 +26,18 @@ _entries: deque[dict[str, Any]] = deque(maxlen=BACKLOG)
 _writing = threading.Lock()
 
 
-def log_request(id_: bytes, method: str, route: str, status: int, seconds: float, code: str | None) -> None:
+def log_request(id_: str, method: str, route: str, status: int, seconds: float, code: str | None) -> None:
     """`route` is the template, since a path and its query are the user's text."""
-    if logger.level <= (logging.ERROR if status >= 500 else logging.INFO) and logger.handlers:
-        entry = {
-            "time": datetime.now(UTC),
-            "level": "error" if status == 500 else "info",
-            "event": "request",
-            "request_id": id_.decode(),
-            "method": method,
-            "route": route,
-            "status": status,
-            "microseconds": int(seconds * 1e6),
-        }
+    if logger.isEnabledFor(logging.ERROR if status >= 500 else logging.INFO):
+        facts = {"request_id": id_, "method": method, "route": route, "status": status}
+        facts["microseconds"] = int(seconds * 1e6)
         if code:
-            entry["code"] = code
-        _entries.append(entry)
+            facts["code"] = code
+        level = "error" if status == 500 else "info"
+        if _HANDLER in logger.handlers:  # making a LogRecord would take a tenth of a small request's time
+            _entries.append({"time": datetime.now(UTC), "level": level, "event": "request", **facts})
+        else:
+            getattr(logger, level)("request %s", facts, extra={"facts": facts})
 
 
 class _Handler(logging.Handler):
@@ -60,17 +56,25 @@ class _Handler(logging.Handler):
         _entries.append(entry)
 
 
-def start_logging(level: str) -> None:
+_HANDLER = _Handler()
+
+
+def start(level: str) -> None:
     logger.setLevel(level.upper())
-    if logger.handlers:
+    if _HANDLER in logger.handlers:
         return
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bytes of a faulty form
-    for each in (logger, logging.getLogger()):
-        each.addHandler(_Handler())
+    logger.addHandler(_HANDLER)
     logger.propagate = False
-    logging.captureWarnings(True)
     threading.Thread(target=_keep_writing, name="log", daemon=True).start()
     atexit.register(flush)
+
+
+def take_over(level: str) -> None:
+    """For a process of our own: other libraries' messages and warnings become lines of the log too."""
+    start(level)
+    logging.getLogger().addHandler(_HANDLER)
+    logging.captureWarnings(True)
 
 
 def flush() -> None:

@@ -1,6 +1,6 @@
-"""Short cuts from a long JSON array of regular rows to a matrix.
+"""The bulk reader: from a piece of a long JSON array of regular rows to a matrix.
 
-They accept nothing that `InstanceReader` would refuse, and word no errors: anything irregular is left to it.
+It takes nothing that the schema would refuse, and words no errors: anything irregular is left to the schema.
 """
 
 import struct
@@ -12,26 +12,31 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from gdaserve.api.json_text import has_only_keys, occurrences
+from gdaserve.api.bodies.parsing import has_only_keys, occurrences
+from gdaserve.arrays import Floats
 from gdaserve.operations.predict import Instances
 
 
 def regular_rows(piece: bytes, features: tuple[str, ...]) -> Instances | None:
-    return _objects(piece, features) if b"{" in piece else _arrays(piece, len(features))
+    if b"{" in piece:
+        return _objects(piece, features)
+    x = numbers(piece, len(features))
+    return None if x is None else Instances(x.reshape(-1, len(features)))
 
 
-def _arrays(piece: bytes, width: int) -> Instances | None:
-    """With no Python object for a cell."""
+def numbers(piece: bytes, width: int | None) -> Floats | None:
+    """Those in rows of this width, or in a flat array, with no Python object for a cell."""
     if sys.version_info >= (3, 14):  # pysimdjson has no wheels for these
         return None
     import simdjson
 
     try:
-        rows: Any = simdjson.Parser().parse(piece)
-        x = np.frombuffer(rows.as_buffer(of_type="d"))
+        items: Any = simdjson.Parser().parse(piece)
+        values = np.frombuffer(items.as_buffer(of_type="d"))
         # The buffer is flat, so ragged and nested rows have to be ruled out.
-        if set(map(len, rows)) == {width} and occurrences(piece, b"[") == len(rows) + 1:
-            return Instances(x.reshape(len(rows), width))
+        rows = occurrences(piece, b"[") - 1
+        if (rows == len(items) and set(map(len, items)) == {width}) if width else not rows:
+            return values
     except (ValueError, TypeError, RuntimeError):
         pass
     return None
@@ -41,7 +46,7 @@ def _objects(piece: bytes, features: tuple[str, ...]) -> Instances | None:
     """With no dict for a row. The rows have the features, perhaps an id, and no other key."""
     try:
         rows = _decoder(features).decode(piece)
-    except (ValueError, msgspec.DecodeError):
+    except (ValueError, RecursionError):
         return None
     ids = [row.id for row in rows]
     width, named = len(features), len(ids) - ids.count(None)

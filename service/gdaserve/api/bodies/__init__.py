@@ -1,0 +1,1 @@
+"""Reading bodies as they arrive. FastAPI's own parameters would first hold or spool all of one."""

@@ -1,0 +1,117 @@
+"""A request's body: its start is taken on the event loop, and the rest streams to a thread."""
+
+import asyncio
+from collections.abc import Callable
+from queue import SimpleQueue
+from threading import Event
+from typing import TypeVar
+
+from starlette.types import Receive, Scope
+
+from gdaserve.api.bodies.multipart import MULTIPART
+from gdaserve.api.middleware.admission import Ticket
+from gdaserve.api.problems import hung_up
+from gdaserve.api.scopes import media_type
+from gdaserve.errors import TooLargeError
+from gdaserve.limits import MIB, Limits
+from gdaserve.phrases import size
+
+T = TypeVar("T")
+
+PIECE_BYTES = MIB  # a body up to this size is taken whole, without a slot
+PIECES_AHEAD = 8  # a client's hanging up shows only after all that it sent before
+
+
+def json_too_large(limits: Limits) -> TooLargeError:
+    return TooLargeError(
+        f"The body is larger than {size(limits.max_json_bytes)} (max_json_bytes).",
+        "upload the rows to /predict as a file",
+        "send them in parts",
+    )
+
+
+class Body:
+    def __init__(self, scope: Scope, receive: Receive, limits: Limits) -> None:
+        self.scope, self.limits, self._receive = scope, limits, receive
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self.ticket: Ticket = scope["state"]["ticket"]
+        self.start = b""  # until it is read
+        self.is_received = False
+
+    async def begin(self) -> None:
+        """Take the first piece, which for most requests is all."""
+        self.start = await self._next_piece()
+
+    @property
+    def media_type(self) -> bytes:
+        return media_type(self.headers.get(b"content-type", b""))
+
+    def is_json(self) -> bool:
+        """Unless told otherwise, curl calls JSON and files alike a form. Some clients name no type."""
+        if (kind := self.media_type).endswith(b"json"):
+            return True
+        start = b"".join(self.start[:200].removeprefix(b"\xef\xbb\xbf").split())
+        return kind != MULTIPART and start.startswith((b"{", b"[[", b"[{"))
+
+    async def on_thread(self, work: Callable[[], T]) -> T:
+        """Do heavy `work` in a slot. It may `read` the body meanwhile, and stops if the client hangs up."""
+        await self.ticket.take_slot()
+        self._loop, self._room = asyncio.get_running_loop(), asyncio.Semaphore(PIECES_AHEAD)
+        self._pieces: SimpleQueue[bytes | Exception] = SimpleQueue()
+        self._is_read = self.is_received
+        stop = Event()
+        feeding = asyncio.create_task(self._feed(stop))
+        try:
+            return await self.ticket.run(work, stop)
+        except Exception as error:
+            raise (feeding.result() if feeding.done() else error) from None
+        finally:
+            feeding.cancel()
+            self._pieces.put(hung_up())  # for a thread that is still waiting
+
+    def read(self, size: int, /) -> bytes:
+        while not (self.start or self._is_read):
+            piece = self._pieces.get()
+            if isinstance(piece, Exception):
+                raise piece
+            self._loop.call_soon_threadsafe(self._room.release)
+            self.start, self._is_read = piece, not piece
+        data, self.start = self.start[:size], self.start[size:]
+        return data
+
+    def read_json(self) -> bytes:
+        pieces, total = [], 0
+        while piece := self.read(4 * PIECE_BYTES):
+            pieces.append(piece)
+            if (total := total + len(piece)) > self.limits.max_json_bytes:
+                raise json_too_large(self.limits)
+        return b"".join(pieces)
+
+    async def _feed(self, stop: Event) -> Exception:
+        """Pass the body on, and then watch the client. It only ends with a reason to stop the work."""
+        try:
+            while not self.is_received:
+                await self._room.acquire()
+                self._pieces.put(await self._next_piece())
+            self._pieces.put(b"")
+            while True:
+                await self._next_chunk()
+        except Exception as error:
+            stop.set()
+            self._pieces.put(error)
+            return error
+
+    async def _next_piece(self) -> bytes:
+        chunks, total = [], 0
+        while not self.is_received and total <= PIECE_BYTES:
+            chunks.append(await self._next_chunk())
+            total += len(chunks[-1])
+        return b"".join(chunks)
+
+    async def _next_chunk(self) -> bytes:
+        message = await self._receive()
+        if message["type"] == "http.disconnect":
+            raise hung_up()
+        self.is_received = not message.get("more_body")
+        chunk: bytes = message.get("body", b"")
+        return chunk

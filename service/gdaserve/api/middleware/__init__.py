@@ -1,0 +1,1 @@
+"""Plain ASGI middleware, one concern each. `app.py` puts them in order."""

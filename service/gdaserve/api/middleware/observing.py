@@ -1,0 +1,58 @@
+"""Each request's id, its metrics and its line in the log."""
+
+import itertools
+import re
+import secrets
+from dataclasses import dataclass
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from gdaserve.api.service import Service
+from gdaserve.logs import log_request
+
+_SANE_ID = re.compile(rb"[A-Za-z0-9._:=/+-]{1,128}")
+
+
+@dataclass(slots=True)
+class Outcome:
+    """Kept in `scope["state"]["outcome"]`. `code` is that of an error."""
+
+    request_id: str
+    status: int = 0
+    code: str | None = None
+    is_complete: bool = False
+
+
+class ObservingMiddleware:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self.app, self._service = app, service
+        prefix = secrets.token_hex(6).encode()
+        self._ids = (b"%b-%x" % (prefix, number) for number in itertools.count(1))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        began = perf_counter()
+        id_ = dict(scope["headers"]).get(b"x-request-id")
+        if id_ is None or not _SANE_ID.fullmatch(id_):
+            id_ = next(self._ids)
+        outcome = scope.setdefault("state", {})["outcome"] = Outcome(id_.decode())
+
+        async def send_with_id(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                outcome.status = message["status"]
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", id_)]
+            else:
+                outcome.is_complete = not message.get("more_body")
+            await send(message)
+
+        self._service.in_flight += 1
+        try:
+            return await self.app(scope, receive, send_with_id)
+        finally:
+            self._service.in_flight -= 1
+            seconds, route = perf_counter() - began, getattr(scope.get("route"), "path", "other")
+            code = outcome.code or (None if outcome.is_complete else "hung-up")
+            self._service.metrics.request(route, outcome.status, seconds)
+            log_request(outcome.request_id, scope["method"], route, outcome.status, seconds, code)

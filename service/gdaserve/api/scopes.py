@@ -1,0 +1,17 @@
+"""What the middleware and the routes read from a request's ASGI scope."""
+
+from starlette.types import Scope
+
+
+def route_path(scope: Scope) -> str:
+    """The path without the prefix under which the app is mounted or published."""
+    path: str = scope["path"]
+    return path.removeprefix(scope.get("root_path", ""))
+
+
+def is_v2(scope: Scope) -> bool:
+    return (route_path(scope) + "/").startswith("/v2/")
+
+
+def media_type(content_type: bytes) -> bytes:
+    return content_type.partition(b";")[0].strip().lower()

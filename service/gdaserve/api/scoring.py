@@ -1,0 +1,80 @@
+"""Rows that came in a JSON or tensor body, and where they are scored: in a batch, at once, or on a thread."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import msgspec
+from fastapi import Response
+
+from gdaserve.api.batcher import BATCHED_SECONDS, LOOP_SECONDS
+from gdaserve.api.bodies.parsing import is_light
+from gdaserve.api.bodies.stream import Body
+from gdaserve.api.responses import respond
+from gdaserve.api.service import Service
+from gdaserve.models.folder import Catalog
+from gdaserve.operations.options import DecisionOptions, PredictOptions
+from gdaserve.operations.predict import Answer, Instances, Part, predict_instances, predictor_for
+from gdaserve.operations.predictor import Predictor
+from gdaserve.reports.documents import MEDIA_TYPES, of_predictions
+
+MOST_PLANS, LONGEST_PLAN = 64, 1024
+
+
+class Plan(NamedTuple):
+    predictor: Predictor
+    options: PredictOptions
+
+
+class Job(NamedTuple):
+    """Without `render`, the answer is that of /predict in JSON."""
+
+    predictor: Predictor
+    batches: list[Instances]
+    render: Callable[[Answer], Response] | None
+
+
+_plans: WeakKeyDictionary[Catalog, dict[tuple[bytes, bytes], Plan]] = WeakKeyDictionary()
+
+
+def plan(catalog: Catalog, body: Body, query: DecisionOptions, given: Mapping[str, Any]) -> Plan:
+    """Most requests repeat the options of an earlier one. They share its plan, and so can share a batch."""
+    plans = _plans.get(catalog) or _plans.setdefault(catalog, {})
+    key = body.scope["query_string"], msgspec.json.encode(given)
+    if known := plans.get(key):
+        return known
+    options = PredictOptions.of(dict(query)).merged(given.items())
+    options.refuse(*PredictOptions.for_files, when="without a file")
+    made = Plan(predictor_for(catalog, options), options)
+    if len(plans) >= MOST_PLANS:
+        plans.clear()
+    if sum(map(len, key)) <= LONGEST_PLAN:
+        plans[key] = made
+    return made
+
+
+async def score(
+    service: Service, body: Body, read: Callable[[bytes], Job], json_bytes: int | None = None
+) -> Response:
+    """`read` the body, which has been begun. Its first `json_bytes` are JSON, or else all of it."""
+    limits = service.resources.limits
+
+    def finish(job: Job) -> Response:
+        answer = predict_instances(job.predictor, job.batches, limits)
+        service.metrics.answer(answer)
+        return job.render(answer) if job.render else respond(of_predictions(answer, "json"), body)
+
+    if not (
+        body.is_received and len(body.start) <= limits.max_json_bytes and is_light(body.start[:json_bytes])
+    ):
+        return await body.on_thread(lambda: finish(read(body.read_json())))
+    job = predictor, batches, render = read(body.start)
+    seconds = sum([predictor.estimate_seconds(batch.x) for batch in batches])
+    if seconds > LOOP_SECONDS:
+        return await body.on_thread(lambda: finish(job))
+    if seconds > BATCHED_SECONDS or len(batches) != 1 or not 0 < len(batches[0].x) <= limits.max_rows:
+        return finish(job)
+    batch, rows = await service.batcher.score(predictor, batches[0])
+    if render:
+        return render(Answer(predictor, [Part(batch.predictions.take(rows), batches[0].ids)]))
+    return Response(batch.as_json(rows), media_type=MEDIA_TYPES["json"])

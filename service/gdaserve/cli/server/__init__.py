@@ -1,0 +1,1 @@
+"""Running the app under uvicorn. Nothing outside this package knows the server."""

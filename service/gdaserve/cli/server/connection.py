@@ -1,0 +1,75 @@
+"""Uvicorn's HTTP connection, with the bounds on a request's head that no ASGI app can set.
+
+It overrides only the callbacks that asyncio and httptools define.
+"""
+
+import asyncio
+import re
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from gdaserve.api.middleware.refusals import ABORT
+
+HEAD_BYTES = 128 * 1024
+MOST_HEADERS = 200
+HEAD_SECONDS = 75
+
+_HTTP2_OFFER = re.compile(rb"\r\nupgrade: *h2c(?=\r\n)", re.IGNORECASE)
+_TOO_LONG = b"The address and headers are over 128 KiB, or over 200 lines."
+_REFUSAL = b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\ncontent-length: %d\r\n\r\n" % len(_TOO_LONG)
+
+
+class Connection(HttpToolsProtocol):
+    _in_body = False
+    _other_bytes = 0  # since the last byte of a body, or the end of a request
+    _head_timer: asyncio.TimerHandle | None = None
+
+    def __init__(self, *, app_state: dict[str, Any], **others: Any) -> None:
+        self._state = dict(app_state)  # each request gets a copy
+        super().__init__(app_state=self._state, **others)
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._socket, self._state[ABORT] = transport, transport.abort
+        self._time_head(True)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._time_head(False)
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        # Java's client and curl --http2 offer HTTP/2, and the parser would drop the body of such a request.
+        if not self._in_body and data.find(b"h2c", 0, 4096) > 0:
+            head, blank, rest = data.partition(b"\r\n\r\n")
+            data = _HTTP2_OFFER.sub(b"", head + blank) + rest
+        self._other_bytes += len(data)
+        super().data_received(data)
+        # Bytes that belong to no request yet, such as blank lines, are timed as a head is.
+        self._time_head(not self._in_body and self._other_bytes > 0)
+        # Trailers after a chunked body are kept just as headers are.
+        if self._other_bytes > HEAD_BYTES or len(self.headers or ()) > MOST_HEADERS:
+            if self._in_body or not self._other_bytes:
+                self._socket.abort()
+            else:
+                self._socket.write(_REFUSAL + _TOO_LONG)
+                self._socket.close()
+
+    def on_headers_complete(self) -> None:
+        self._in_body = True
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._other_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._other_bytes, self._in_body = 0, False
+        super().on_message_complete()
+
+    def _time_head(self, is_due: bool) -> None:
+        if is_due and not self._head_timer:
+            self._head_timer = asyncio.get_running_loop().call_later(HEAD_SECONDS, self._socket.close)
+        elif self._head_timer and not is_due:
+            self._head_timer.cancel()
+            self._head_timer = None

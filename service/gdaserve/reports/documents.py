@@ -1,0 +1,65 @@
+"""A result in the format that was asked for, ready for any front to send or write."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import orjson
+
+from gdaserve.operations.evaluate import Evaluated
+from gdaserve.operations.options import CurveOptions
+from gdaserve.operations.predict import Answer
+from gdaserve.operations.predictor import identify
+from gdaserve.operations.schemas import ModelId, Roc
+from gdaserve.reports import points, predictions, text
+
+MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "text": "text/plain",
+    "html": "text/html",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+}
+
+
+class Document(NamedTuple):
+    """`render` gives it in chunks. `model` and `notes` are what its format has no place for."""
+
+    media_type: str
+    render: Callable[[], Iterable[bytes]]
+    model: ModelId | None = None
+    notes: Sequence[str] = ()
+
+
+def as_json(content: object) -> Document:
+    return Document(MEDIA_TYPES["json"], lambda: [orjson.dumps(content)])
+
+
+def of_predictions(answer: Answer, format_: str | None) -> Document:
+    if format_ != "csv":
+        return Document(MEDIA_TYPES["json"], partial(predictions.render_json, answer))
+    model = identify(answer.predictor.model)
+    return Document(MEDIA_TYPES["csv"], partial(predictions.render_csv, answer), model, answer.notes or ())
+
+
+def of_evaluation(evaluated: Evaluated, format_: str | None) -> Document:
+    evaluation = evaluated.evaluation
+    if format_ == "text":
+        return Document(MEDIA_TYPES["text"], lambda: [text.render(evaluation).encode()], evaluation["model"])
+    if format_ == "html":
+        from gdaserve.reports import html  # Jinja and matplotlib load with the first picture
+
+        return Document(MEDIA_TYPES["html"], lambda: [html.render(*evaluated).encode()], evaluation["model"])
+    return as_json(evaluation)
+
+
+def of_roc(roc: Roc, options: CurveOptions) -> Document:
+    if options.format == "csv":
+        return Document(MEDIA_TYPES["csv"], lambda: [points.render(roc)], notes=roc["notes"])
+    if options.format == "svg" or options.format == "png":
+        from gdaserve.reports.plots import draw
+
+        picture = draw(roc, options.plot or "roc", options.format)
+        return Document(MEDIA_TYPES[options.format], lambda: [picture], notes=roc["notes"])
+    return as_json(roc)
