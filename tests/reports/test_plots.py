@@ -9,6 +9,8 @@ from xml.etree import ElementTree
 
 import matplotlib
 import pytest
+from hypothesis import assume, example, given, settings
+from hypothesis import strategies as st
 
 from gdaserve.errors import InputError
 from gdaserve.operations.options import Plot
@@ -18,6 +20,7 @@ from tests.reports.examples import HOSTILE, curve_of, models, roc_of
 
 PLOTS = get_args(Plot)
 SVG = "{http://www.w3.org/2000/svg}"
+FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 
 
 def texts(svg):
@@ -93,11 +96,11 @@ def test_calibration_gives_the_slope_and_refuses_a_score_column():
 
 def test_threads_draw_the_same_bytes_and_change_no_setting():
     jobs = [(roc_of(*models([plot, format])), plot, format) for plot in PLOTS for format in ("svg", "png")]
-    settings = repr(matplotlib.rcParams)
+    before = repr(matplotlib.rcParams)
     alone = [plots.draw(*job) for job in jobs]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda job: plots.draw(*job), jobs * 2)) == alone * 2
-    assert repr(matplotlib.rcParams) == settings
+    assert repr(matplotlib.rcParams) == before
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and /dev/shm")
@@ -108,8 +111,70 @@ def test_it_draws_with_no_home_no_temporary_folder_and_a_stray_matplotlibrc(tmp_
         "import sys, tempfile; tempfile.tempdir = '/proc/none'\n"
         "from gdaserve.reports import plots\n"
         "assert 'matplotlib.pyplot' not in sys.modules\n"
+        "import os; assert 'MPLCONFIGDIR' not in os.environ\n"
         f"sys.stdout.buffer.write(plots.draw({roc!r}, 'roc', 'svg'))"
     )
-    env = {"HOME": "/proc/none", "PATH": os.environ["PATH"]}
+    env = {"HOME": "/proc/none", "PATH": os.environ["PATH"], "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
     run = subprocess.run([sys.executable, "-c", code], env=env, cwd=tmp_path, capture_output=True, check=True)
     assert run.stdout == plots.draw(roc, "roc", "svg")
+
+
+def test_importing_and_drawing_leave_the_process_as_it_was():
+    roc = roc_of(*models(["良性"], rows=9))
+    code = f"""
+import logging, os, sys, warnings, matplotlib, gdaserve.operations.schemas
+matplotlib.rcParams.update({{"font.size": 30, "savefig.bbox": "tight", "savefig.format": "pdf"}})
+def state():
+    loggers = [(log.level, *log.handlers, *log.filters) for log in map(logging.getLogger, ["", "matplotlib"])]
+    return dict(matplotlib.rcParams.copy()), dict(os.environ), warnings.filters[:], loggers
+before = state()
+from gdaserve.reports import plots
+for format in ("svg", "png"):
+    sys.stdout.buffer.write(plots.draw({roc!r}, "histogram", format))
+assert state() == before and "matplotlib.pyplot" not in sys.modules
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
+    assert run.stdout == plots.draw(roc, "histogram", "svg") + plots.draw(roc, "histogram", "png")
+    assert b"Glyph" not in run.stderr
+
+
+def test_names_that_the_font_lacks_keep_their_own_text_in_an_svg():
+    names = ["良性", "悪性", "<b>良</b> & \\1", 'id="name0">', "सौम्य"]
+    shown = texts(plots.draw(roc_of(*models(names)), "roc", "svg"))
+    assert [text for text in shown if text in names] == names
+
+
+def ticks(start, end, scale):
+    """The labels along a histogram of two scores, and how far across each stands."""
+    svg = plots.draw(roc_of(curve_of("x", [start, end], [0, 1], "higher", axis=scale)), "histogram", "svg")
+    groups = [each for each in ElementTree.fromstring(svg).iter(f"{SVG}g") if "xtick" in each.get("id", "")]
+    assert b"nan" not in svg
+    return [(text.text, float(text.get("x"))) for group in groups for text in group.iter(f"{SVG}text")]
+
+
+@pytest.mark.parametrize(
+    ("axis", "labels"),
+    [
+        ((0, 1, "linear"), "0 0.2 0.4 0.6 0.8 1"),
+        ((0.7, 22, "log"), "1 2 5 10 20"),
+        ((-200, 30_000, "symlog"), "−100 −10 0 10 100 1,000 10,000"),
+        ((1e6, 1e6 + 0.002, "linear"), "1,000,000 1,000,000.001 1,000,000.002"),
+        ((-1.7e308, 1.7e308, "linear"), "−1.7e308 0 1.7e308"),
+    ],
+)
+def test_ticks_are_round_and_plain(axis, labels):
+    assert [label for label, _ in ticks(*axis)] == labels.split()
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(st.sampled_from(["linear", "log", "symlog"]), FLOATS, FLOATS, st.booleans())
+@example("log", 1e-300, 1e308, False)
+@example("log", 1e-100, 1e100, False)
+@example("symlog", -1e100, 1e100, False)
+def test_any_scores_have_an_axis_with_labels_in_order(scale, start, end, neighbours):
+    start, end = sorted([start, math.nextafter(start, sys.float_info.max) if neighbours else end])
+    assume(scale != "log" or start > 0)
+    labels, places = zip(*ticks(start, end, scale), strict=True)
+    values = [float(label.replace(",", "").replace("−", "-")) for label in labels]
+    assert len(values) >= 2
+    assert (values, list(places)) == (sorted(set(values)), sorted(set(places)))

@@ -1,101 +1,106 @@
-"""The score by class: one panel for each curve, with the thresholds as lines."""
+"""One panel of the score by class, with the thresholds as lines."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_left
+from decimal import Context, Decimal
 from typing import Any
 
-from gdaserve.metrics.results import Curve
-from gdaserve.phrases import count, quote
-from gdaserve.reports.marks import Mark, recommended
-from gdaserve.reports.scales import Ruler
-from gdaserve.reports.sheet import (
-    BELOW_AXES,
-    BLUE,
-    INK,
-    LINE,
-    MARGIN,
-    MUTED,
-    RED,
-    WIDTH,
-    Axis,
-    Entry,
-    Format,
-    Sheet,
-)
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, SymmetricalLogLocator
 
-_RECOMMENDED: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 2)), "linewidth": 1.2}
-_USED: dict[str, Any] = {"color": INK, "linewidth": 1.6}
+from gdaserve.metrics.results import Curve, Histogram
+from gdaserve.phrases import count
+from gdaserve.reports.marks import Mark, recommended
+
+Style = dict[str, Any]
+Entry = tuple[str, str, Style]  # a line of the key: a name, its figures, and the style of its sample
+
+INK, MUTED, BLUE, RED = "#1a1a1a", "#555555", "#0072b2", "#d55e00"
 _AXES = {"linear": "", "log": " (log axis)", "symlog": " (log axis away from 0)"}
 
 
-def draw(
-    curves: Sequence[Curve], positive: str | None, format: Format, used: Sequence[Mark | None] = ()
-) -> bytes:
-    """Without `positive`, each curve is named after the class that it sets against the rest."""
-    sheet = Sheet(format, columns=max(1, round(math.sqrt(len(curves) / 3))))
-    if positive is not None:
-        sheet.title("Scores by class")
-        sheet.remark(f"Positive class: {quote(positive)}")
-    height = 170 if len(curves) == 1 and positive is not None else 120
-    for first in range(0, len(curves), sheet.columns):
-        sheet.top += 2 * LINE
-        row = range(first, min(first + sheet.columns, len(curves)))
-        below = [
-            _panel(sheet, column, height, curves[place], used[place] if used else None, positive is None)
-            for column, place in enumerate(row)
-        ]
-        sheet.top = max(below)
-    return sheet.save()
-
-
-def _panel(
-    sheet: Sheet, column: int, height: float, curve: Curve, used: Mark | None, of_class: bool
-) -> float:
-    """Draw a panel from `sheet.top`, and return where it ends."""
-    bars = curve["histogram"]
-    edges = bars["edges"]
-    ruler = Ruler(bars["scale"], edges[0], edges[-1])
-    # Shares, so that a rare class shows as well as a common one; mirrored, so that neither hides the other.
-    above = [100 * rows / curve["positives"] for rows in bars["positives"]]
-    below = [-100 * rows / curve["negatives"] for rows in bars["negatives"]]
-    reach = 1.05 * max(*above, -min(below))
-    step = next(step for step in (1, 2, 5, 10, 20, 50) if reach < 3 * step)
-    shares = [share for share in range(-2 * step, 3 * step, step) if abs(share) <= reach]
-
+def panel(axes: Axes, curve: Curve, used: Mark | None, of_class: bool) -> list[Entry]:
+    """Draw the histogram, and return its key. `of_class` says that the curve is a class against the rest."""
+    bars, key = curve["histogram"], []
     if curve["source"] == "model":
         unit, name = "log-odds ", f"Log-odds of {'this class' if of_class else 'being positive'}"
     else:
         unit, name = "", f"Score, {curve['direction']} means positive"
-    x = Axis(name + _AXES[bars["scale"]], ruler.ticks())
-    y = Axis("Share of the class", (shares, [f"{abs(share)}%" for share in shares]), -reach, reach)
+    edges, by_bin = bars["edges"], _is_extreme(bars)
+    if by_bin:  # the bins are evenly spaced on any scale, so their numbers can stand in for the scores
+        ends = sorted({0, len(edges) // 2, len(edges) - 1})
+        axes.set_xticks(ends, [show(edges[end], bars) for end in ends])
+    else:
+        _set_scale(axes, bars)
 
-    title = sheet.fit(f"Class {quote(curve['name'])}" if of_class else curve["name"], WIDTH - 3 * MARGIN, 10)
-    sheet.write(column * WIDTH + MARGIN, sheet.top - 8, title, 10)
-    axes = sheet.axes(column, height, x, y)
-    places = [ruler.place(edge) for edge in edges]
-    axes.stairs(above, places, fill=True, color=RED, linewidth=0)
-    axes.stairs(below, places, fill=True, color=BLUE, linewidth=0)
-    axes.plot([x.start, x.end], [0, 0], color=MUTED, linewidth=0.6)
-
+    # Shares, so that a rare class shows as well as a common one; mirrored, so that neither hides the other.
+    above = [100 * rows / curve["positives"] for rows in bars["positives"]]
+    below = [-100 * rows / curve["negatives"] for rows in bars["negatives"]]
     sides = ("This class", "The other classes") if of_class else ("Positive rows", "Negative rows")
-    swatch = {"linewidth": 7, "solid_capstyle": "butt"}
-    entries = [
-        Entry(f"{sides[0]}, upwards", count(curve["positives"], "row"), {"color": RED, **swatch}),
-        Entry(f"{sides[1]}, downwards", count(curve["negatives"], "row"), {"color": BLUE, **swatch}),
-    ]
-    cuts = [("Recommended threshold", recommended(curve).cut, _RECOMMENDED)]
+    for side, shares, rows, colour in [
+        (f"{sides[0]}, upwards", above, curve["positives"], RED),
+        (f"{sides[1]}, downwards", below, curve["negatives"], BLUE),
+    ]:
+        axes.stairs(shares, range(len(edges)) if by_bin else edges, fill=True, color=colour, linewidth=0)
+        key.append((side, count(rows, "row"), {"color": colour, "linewidth": 7, "solid_capstyle": "butt"}))
+    reach = 1.05 * max(*above, -min(below))
+    axes.set(xlabel=name + _AXES[bars["scale"]], ylabel="Share of the class", ylim=(-reach, reach))
+    axes.locator_params("y", nbins=6, steps=[1, 2, 5, 10])
+    axes.yaxis.set_major_formatter(lambda share, _: f"{abs(share):g}%")
+    axes.axhline(0, color=MUTED, linewidth=0.6)
+
+    start, end = axes.set_xlim(axes.get_xlim())
+    cuts = [("Recommended threshold", recommended(curve).cut, "--")]
     if used and used.cut is not None:
-        cuts.insert(0, ("Threshold used", used.cut, _USED))
-    for label, cut, style in cuts:
+        cuts.insert(0, ("Threshold used", used.cut, "-"))
+    for label, cut, dashes in cuts:
         if cut is None:
-            entries.append(Entry(label, "beyond every row"))
-        elif x.start < (place := ruler.place(cut)) < x.end:
-            axes.plot([place, place], [-2 * reach, 2 * reach], **style)
-            entries.append(Entry(label, unit + ruler.show(cut), style))
+            key.append((label, "beyond every row", {}))
+        elif start < (place := _in_bins(cut, edges) if by_bin else cut) < end:
+            style: Style = {"color": INK, "linestyle": dashes, "linewidth": 1.4}
+            axes.axvline(place, **style)
+            key.append((label, unit + show(cut, bars), style))
         else:
-            entries.append(Entry(f"{label}, off the axis", unit + ruler.show(cut)))
-    bottom = sheet.top + height + BELOW_AXES
-    for entry in entries:
-        bottom += LINE
-        sheet.entry(column, bottom, entry)
-    return bottom + 4
+            key.append((f"{label}, off the axis", unit + show(cut, bars), {}))
+    return key
+
+
+def show(score: float, bars: Histogram) -> str:
+    """`score`, with enough digits to place it among the bars."""
+    start, end = bars["edges"][0], bars["edges"][-1]
+    digits = min(17, 4 + int(math.log10(max(1, max(-start, end) / (end - start)))))
+    rounded = Context(prec=digits).normalize(Decimal(str(score + 0.0)))
+    plain = not score or 1e-4 <= abs(score) < 10 ** max(6, digits)
+    return format(rounded, ",f" if plain else "e").replace("e+", "e").replace("-", "−")
+
+
+def _is_extreme(bars: Histogram) -> bool:
+    """Whether matplotlib's scales would overflow on these scores, or fail to tell them apart."""
+    start, end = bars["edges"][0], bars["edges"][-1]
+    size = max(-start, end)
+    return size > 1e100 or (start if bars["scale"] == "log" else size) < 1e-100 or end - start < 1e-9 * size
+
+
+def _in_bins(score: float, edges: list[float]) -> float:
+    upper = bisect_left(edges, score, 1, len(edges) - 1)
+    return upper - (edges[upper] - score) / (edges[upper] - edges[upper - 1])
+
+
+def _set_scale(axes: Axes, bars: Histogram) -> None:
+    scale, start, end = bars["scale"], bars["edges"][0], bars["edges"][-1]
+    axes.set_xscale("asinh" if scale == "symlog" else scale)
+    axes.minorticks_off()
+    axes.xaxis.set_major_formatter(lambda score, _: show(score, bars))
+    nearest, furthest = max(start, -end, 0), max(-start, end)
+    if scale == "log" and end > 8 * start:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if end < 300 * start else (1,), numticks=7))
+    elif scale == "symlog" and (decades := math.log10(furthest / max(nearest, 1))) > 1:
+        subs = (1, 2, 5) if nearest > 1 and decades < 2 else (1,)
+        # No tick comes between 0 and `linthresh`: on a long axis, the small powers would crowd 0.
+        axes.xaxis.set_major_locator(SymmetricalLogLocator(None, subs, 10.0 ** round(decades / 4), base=10))
+        axes.locator_params("x", numticks=5)
+    else:  # even steps, fewer for longer labels
+        room = (44 if scale == "linear" else 36) // max(len(show(start, bars)), len(show(end, bars)), 5)
+        axes.xaxis.set_major_locator(MaxNLocator(max(room, 2), steps=[1, 2, 5, 10]))
+        # Rounding can leave the tick for 0 at 1e-17.
+        axes.xaxis.set_major_formatter(lambda score, _: show(score * (abs(score) > 1e-9 * furthest), bars))

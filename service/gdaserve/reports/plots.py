@@ -1,30 +1,101 @@
-"""Curves as pictures. Importing this module loads matplotlib. Any number of threads may draw at once."""
+"""Curves as pictures. Importing this module loads matplotlib. Threads that draw take turns."""
 
+import atexit
+import io
+import math
+import os
+import re
+import shutil
+import tempfile
+import threading
 from collections.abc import Sequence
-from typing import Any
+from html import escape
+from typing import Any, Literal
 
-from gdaserve.errors import InputError
+try:
+    _folder = os.environ.get("MPLCONFIGDIR")
+    import matplotlib.figure
+except OSError:
+    # matplotlib found no writable folder for its list of fonts. A read-only container still has this one.
+    os.environ["MPLCONFIGDIR"] = tempfile.mkdtemp(prefix="matplotlib-", dir="/dev/shm")
+    atexit.register(shutil.rmtree, os.environ["MPLCONFIGDIR"], ignore_errors=True)
+    import matplotlib.figure
+finally:  # matplotlib remembers its folder, and sets the variable itself when it takes a temporary one
+    if _folder is None:
+        os.environ.pop("MPLCONFIGDIR", None)
+    else:
+        os.environ["MPLCONFIGDIR"] = _folder
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.font_manager import FontProperties
+from matplotlib.ft2font import FT2Font
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+
+from gdaserve.errors import InputError, Remedy
 from gdaserve.metrics.results import Calibration, Curve, NetBenefit
 from gdaserve.operations.options import Plot
 from gdaserve.operations.schemas import Roc
 from gdaserve.phrases import names, quote
 from gdaserve.reports import histograms, wording
+from gdaserve.reports.histograms import BLUE, INK, MUTED, RED, Entry, Style
 from gdaserve.reports.marks import Mark, recommended
-from gdaserve.reports.scales import Ruler
-from gdaserve.reports.sheet import BELOW_AXES, BLUE, INK, MUTED, RED, Axes, Axis, Entry, Format, Sheet
 
-Style = dict[str, Any]
+Format = Literal["svg", "png"]
+Marked = Sequence[tuple[Curve, Mark | None]]
 
+MOST_STYLES = 12
+MOST_IN_A_COLUMN = 16
+WIDTH, LINE = 360, 14  # of a column and of a line of the key, in points
+
+_LABELS = {  # the title and the two axes
+    "roc": ("ROC curve", "False positive rate (1 − specificity)", "Sensitivity (true positive rate)"),
+    "precision-recall": ("Precision and recall", "Recall (sensitivity)", "Precision"),
+    "calibration": (
+        "Calibration",
+        "Mean posterior of the rows in a bin",
+        "Share of those rows that is positive",
+    ),
+    "net-benefit": ("Net benefit", "Threshold on the posterior", "Net true positives per row"),
+}
 # Okabe and Ito's colours, less the yellow that is lost on white. With five dashes, no pairing repeats.
 _COLOURS = (BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
-MOST_STYLES = 12
-MOST_IN_A_COLUMN = 16
 _FAINT: Style = {"color": "#c4c4c4", "linewidth": 0.7, "zorder": 1.8}
 _GUIDE: Style = {"color": MUTED, "linewidth": 1, "linestyle": (0, (1, 2)), "zorder": 1.9}
-_RECOMMENDED: Style = {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 1.6}
-_USED: Style = {"marker": "D", "markersize": 5.5, "markeredgecolor": INK, "markeredgewidth": 0.8}
-_UNIT = Ruler("linear", 0, 1).ticks()
+_POINT: Style = {"color": MUTED, "linestyle": "none", "zorder": 3, "clip_on": False}
+_RECOMMENDED = _POINT | {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 1.6}
+_USED = _POINT | {"marker": "D", "markersize": 5.5, "markeredgecolor": INK, "markeredgewidth": 0.8}
+
+# matplotlib's settings belong to the whole process, so one thread at a time borrows them.
+_LOCK = threading.Lock()
+_SETTINGS: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"} | {
+    "axes.edgecolor": MUTED,
+    "axes.labelsize": 10,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlecolor": MUTED,
+    "axes.titlesize": 9,
+    "axes.titley": 1,  # a fixed place spares matplotlib a costly search for one
+    "axes.xmargin": 0.025,
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.1,
+    "font.sans-serif": ["DejaVu Sans"],
+    "font.size": 9,
+    "legend.frameon": False,
+    "legend.handleheight": 1.5,  # taller than any text, so that names and figures stay level
+    "legend.handlelength": 3,
+    "legend.labelspacing": 0.2,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gdaserve",
+    "text.color": INK,
+    "text.hinting": "no_hinting",  # so that text is as wide in a PNG as in an SVG
+    "text.parse_math": False,
+}
+_FONT = FT2Font(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf")
+_GLYPHS = frozenset(map(chr, _FONT.get_charmap()))
 
 
 def draw(roc: Roc, plot: Plot, format: Format) -> bytes:
@@ -40,120 +111,110 @@ def draw_curves(
     used: Sequence[Mark | None] = (),
 ) -> bytes:
     """Without `positive`, each curve is one class against the rest. `used` is a mark for each curve."""
-    if plot == "histogram":
-        return histograms.draw(curves, positive, format, used)
-    sheet = Sheet(format, columns=1 if len(curves) <= MOST_IN_A_COLUMN else 2)
-    sheet.title({"roc": "ROC curve", "precision-recall": "Precision and recall"}.get(plot, "Calibration"))
-    sheet.remark("Each class against the rest" if positive is None else f"Positive class: {quote(positive)}")
-    if len(curves) > MOST_STYLES:
-        order = sorted(range(len(curves)), key=lambda place: -(curves[place]["auc"]["value"] or 0))
-        curves, used = [curves[place] for place in order], [used[place] for place in order if used]
-        sheet.remark(f"The {len(_COLOURS)} of {len(curves)} with the highest AUC are in colour")
-    if plot == "roc":
-        _roc(sheet, curves, used, wording.level(confidence))
-    elif plot == "precision-recall":
-        _precision_recall(sheet, curves, used)
-    else:
-        _calibration(sheet, curves, wording.level(confidence))
-    return sheet.save()
+    marked = list(zip(curves, used or [None] * len(curves), strict=True))
+    remark = "Each class against the rest" if positive is None else f"Positive class: {quote(positive)}"
+    if plot == "calibration" and (columns := [each["name"] for each in curves if "calibration" not in each]):
+        cause = "Calibration compares a model's posteriors with what happened"
+        remedies = f"leave out {names(columns)}", Remedy("choose another plot with {}", "plot")
+        raise InputError(f"{cause}, and a score column has no posteriors.", *remedies)
+    with _LOCK, matplotlib.rc_context(_SETTINGS):
+        if plot == "histogram":
+            return _save(_histograms(marked, remark if positive is not None else None, format), format)
+        figure, axes = _square(plot, remark, format)
+        if len(curves) > MOST_STYLES:
+            marked.sort(key=lambda pair: -(pair[0]["auc"]["value"] or 0))
+            axes.set_title(f"The {len(_COLOURS)} of {len(curves)} with the highest AUC are in colour")
+        _key(figure, *_curves(axes, plot, marked, wording.level(confidence)), format)
+        return _save(figure, format)
 
 
 def draw_net_benefit(benefit: NetBenefit, positive: str, format: Format) -> bytes:
-    sheet = Sheet(format)
-    sheet.title("Net benefit")
-    sheet.remark(f"Positive class: {quote(positive)}")
-    # Losses run far below 0 at high thresholds, where it only matters that they are losses.
-    top = max(*benefit["model"], *benefit["treat_all"], 1e-3) * 1.05
-    ruler = Ruler("linear", -top / 5, top)
-    axes = _frame(sheet, "Threshold on the posterior", "Net true positives per row", ruler)
-    entries = [
-        Entry("Acting on the model", style=_style(0, 2)),
-        Entry("Acting on every row", style=_style(1, 2)),
-        Entry("Acting on no row", style={"color": MUTED, "linewidth": 0.8}),
+    key: list[Entry] = [
+        ("Acting on the model", "", _style(0, 2)),
+        ("Acting on every row", "", _style(1, 2)),
+        ("Acting on no row", "", {"color": MUTED, "linewidth": 0.8}),
     ]
     nothing = [0.0] * len(benefit["threshold"])
-    for entry, gains in zip(entries, (benefit["model"], benefit["treat_all"], nothing), strict=True):
-        axes.plot(benefit["threshold"], [ruler.place(gain) for gain in gains], **entry.style)
-    sheet.key(entries)
-    return sheet.save()
+    # Losses run far below 0 at high thresholds, where it only matters that they are losses.
+    top = max(*benefit["model"], *benefit["treat_all"], 1e-3) * 1.05
+    with _LOCK, matplotlib.rc_context(_SETTINGS):
+        figure, axes = _square("net-benefit", f"Positive class: {quote(positive)}", format)
+        axes.set_ylim(-top / 5, top)
+        for (_, _, style), gains in zip(key, (benefit["model"], benefit["treat_all"], nothing), strict=True):
+            axes.plot(benefit["threshold"], gains, **style)
+        _key(figure, key, [], format)
+        return _save(figure, format)
 
 
-def _roc(sheet: Sheet, curves: Sequence[Curve], used: Sequence[Mark | None], level: str) -> None:
-    axes = _frame(sheet, "False positive rate (1 − specificity)", "Sensitivity (true positive rate)")
-    axes.plot([0, 1], [0, 1], **_GUIDE)
-    entries = []
-    for place, curve in enumerate(curves):
-        style = _style(place, len(curves))
-        axes.plot(curve["points"]["fpr"], curve["points"]["tpr"], **style)
-        for mark, marker in _marks(curve, used[place] if used else None, style):
-            axes.plot(mark.false_positive_rate, mark.sensitivity, **marker)
-        ends = wording.interval(curve["auc"], 3) or "no interval"
-        entries.append(Entry(curve["name"], f"{wording.number(curve['auc']['value'], 3)} ({ends})", style))
-    sheet.key(entries, f"AUC ({level} interval)")
-    sheet.key([*_marks_key(curves, used), Entry("Guessing", style=_GUIDE)])
+def _curves(axes: Axes, plot: Plot, marked: Marked, level: str) -> tuple[list[Entry], list[Entry]]:
+    """Draw the curves. Return their key, which starts with a heading, and the key to the other marks."""
+    heading = {"roc": f"AUC ({level} interval)", "calibration": "Slope, intercept"}
+    key: list[Entry] = [("", heading.get(plot, "Average precision"), {})]
+    intervals = len(marked) <= 3
+    for place, (curve, used) in enumerate(marked):
+        style = _style(place, len(marked))
+        if plot == "calibration":
+            if style is not _FAINT:
+                style |= {"marker": "osD^v"[place % 5], "markersize": 4.5, "linewidth": 1.2}
+            figures = _calibration(axes, curve["calibration"], style, intervals)
+        else:
+            figures = (_roc if plot == "roc" else _precision_recall)(axes, curve, used, style)
+        key.append((curve["name"], figures, style))
+
+    shares = [curve["positives"] / (curve["positives"] + curve["negatives"]) for curve, _ in marked]
+    notes = _marks_key(marked)
+    if plot != "precision-recall":
+        axes.plot([0, 1], [0, 1], **_GUIDE)
+        if plot == "calibration":
+            notes = [(f"{level} interval", "", _POINT | {"marker": "|", "ms": 10})] if intervals else []
+        notes.append(("Guessing" if plot == "roc" else "Perfect calibration", "", _GUIDE))
+    elif len(set(shares)) == 1:
+        axes.plot([0, 1], [shares[0]] * 2, **_GUIDE)
+        notes.append(("Guessing", wording.number(shares[0], 3), _GUIDE))
+    return key, notes
 
 
-def _precision_recall(sheet: Sheet, curves: Sequence[Curve], used: Sequence[Mark | None]) -> None:
-    axes = _frame(sheet, "Recall (sensitivity)", "Precision")
-    entries = []
-    for place, curve in enumerate(curves):
-        style, line = _style(place, len(curves)), curve["precision_recall"]
-        # Steps, as average precision counts them: a slope between two points would promise too much.
-        axes.plot(
-            [0, *line["recall"]], line["precision"][:1] + line["precision"], drawstyle="steps-pre", **style
-        )
-        for mark, marker in _marks(curve, used[place] if used else None, style):
-            if mark.precision is not None:
-                axes.plot(mark.sensitivity, mark.precision, **marker)
-        entries.append(Entry(curve["name"], wording.number(curve["average_precision"], 3), style))
-    sheet.key(entries, "Average precision")
-    key = _marks_key(curves, used)
-    shares = {curve["positives"] / (curve["positives"] + curve["negatives"]) for curve in curves}
-    if len(shares) == 1:
-        (share,) = shares
-        axes.plot([0, 1], [share, share], **_GUIDE)
-        key.append(Entry("Guessing", wording.number(share, 3), _GUIDE))
-    sheet.key(key)
+def _roc(axes: Axes, curve: Curve, used: Mark | None, style: Style) -> str:
+    axes.plot(curve["points"]["fpr"], curve["points"]["tpr"], **style)
+    for mark, marker in _marks(curve, used, style):
+        axes.plot(mark.false_positive_rate, mark.sensitivity, **marker)
+    ends = wording.interval(curve["auc"], 3) or "no interval"
+    return f"{wording.number(curve['auc']['value'], 3)} ({ends})"
 
 
-def _calibration(sheet: Sheet, curves: Sequence[Curve], level: str) -> None:
-    tables: list[Calibration] = [curve["calibration"] for curve in curves if "calibration" in curve]
-    if len(tables) < len(curves):
-        columns = [curve["name"] for curve in curves if "calibration" not in curve]
-        raise InputError(
-            "Calibration compares a model's posteriors with what happened, and a score column has no "
-            f"posteriors. Leave out {names(columns)}, or choose another plot."
-        )
-    axes = _frame(sheet, "Mean posterior of the rows in a bin", "Share of those rows that is positive")
-    axes.plot([0, 1], [0, 1], **_GUIDE)
-    entries, key = [], [Entry("Perfect calibration", style=_GUIDE)]
-    if with_intervals := len(curves) <= 3:
-        bar = {"color": MUTED, "linestyle": "none", "marker": "|", "markersize": 10}
-        key.insert(0, Entry(f"{level} interval", style=bar))
-    for place, (curve, table) in enumerate(zip(curves, tables, strict=True)):
-        style = _style(place, len(curves))
-        if style is not _FAINT:
-            style |= {"marker": "osD^v"[place % 5], "markersize": 4.5, "linewidth": 1.2}
-        predicted = [each["predicted"] for each in table["bins"]]
-        observed = [each["observed"] for each in table["bins"]]
-        axes.plot(predicted, [share["value"] or 0 for share in observed], **style)
-        if with_intervals:
-            lower, upper = [share["lower"] for share in observed], [share["upper"] for share in observed]
-            axes.vlines(predicted, lower, upper, color=style["color"], linewidth=0.9, alpha=0.45)
-        slope, intercept = (wording.number(each["value"], 3) for each in (table["slope"], table["intercept"]))
-        entries.append(Entry(curve["name"], f"{slope}, {intercept}", style))
-    sheet.key(entries, "Slope, intercept")
-    sheet.key(key)
+def _precision_recall(axes: Axes, curve: Curve, used: Mark | None, style: Style) -> str:
+    line = curve["precision_recall"]
+    # Steps, as average precision counts them: a slope between two points would promise too much.
+    axes.step([0, *line["recall"]], line["precision"][:1] + line["precision"], **style)
+    for mark, marker in _marks(curve, used, style):
+        if mark.precision is not None:
+            axes.plot(mark.sensitivity, mark.precision, **marker)
+    return wording.number(curve["average_precision"], 3)
 
 
-def _frame(sheet: Sheet, x: str, y: str, ruler: Ruler | None = None) -> Axes:
-    """The unit square with its axes named. `ruler` labels the upright one in other units."""
-    sheet.top += 8
-    height = 260 if sheet.columns == 1 else 480
-    upright = Axis(y, ruler.ticks() if ruler else _UNIT)
-    axes = sheet.axes(0, height, Axis(x, _UNIT), upright, span=sheet.columns, grid=True)
-    sheet.top += height + BELOW_AXES
-    return axes
+def _calibration(axes: Axes, table: Calibration, style: Style, intervals: bool) -> str:
+    predicted = [each["predicted"] for each in table["bins"]]
+    observed = [each["observed"] for each in table["bins"]]
+    axes.plot(predicted, [share["value"] or 0 for share in observed], **style)
+    if intervals:
+        lower, upper = [share["lower"] for share in observed], [share["upper"] for share in observed]
+        axes.vlines(predicted, lower, upper, color=style["color"], linewidth=0.9, alpha=0.45)
+    return ", ".join(wording.number(each["value"], 3) for each in (table["slope"], table["intercept"]))
+
+
+def _histograms(marked: Marked, remark: str | None, format: Format) -> Figure:
+    """Without `remark` there is no title, and each panel is named after its class."""
+    columns = max(1, round(math.sqrt(len(marked) / 3)))
+    rows = math.ceil(len(marked) / columns)
+    height = (290 if remark and len(marked) == 1 else 240) * rows + (45 if remark else 0)
+    figure = Figure((WIDTH * columns / 72, height / 72), layout="constrained")
+    body = _head(figure, "Scores by class", remark, format) if remark else figure
+    panels = body.subfigures(rows, columns, squeeze=False).flat
+    for (curve, used), panel in zip(marked, panels, strict=False):
+        name = curve["name"] if remark else f"Class {quote(curve['name'])}"
+        panel.suptitle(_fit(name, 300, format), x=0.025, ha="left", size=10)
+        _legend(panel, histograms.panel(panel.subplots(), curve, used, not remark), "left", format)
+    return figure
 
 
 def _style(place: int, curves: int) -> Style:
@@ -164,21 +225,90 @@ def _style(place: int, curves: int) -> Style:
 
 
 def _marks(curve: Curve, used: Mark | None, style: Style) -> list[tuple[Mark, Style]]:
-    if style is _FAINT:
-        return []
-    common = {"color": style["color"], "zorder": 3, "clip_on": False}
-    marks = [(recommended(curve), _RECOMMENDED), (used, _USED)]
-    return [(mark, marker | common) for mark, marker in marks if mark]
+    marks = [] if style is _FAINT else [(recommended(curve), _RECOMMENDED), (used, _USED)]
+    return [(mark, marker | {"color": style["color"]}) for mark, marker in marks if mark]
 
 
-def _marks_key(curves: Sequence[Curve], used: Sequence[Mark | None]) -> list[Entry]:
-    plain = {"color": MUTED, "linestyle": "none"}
-    figures = ""
-    if len(curves) == 1 and (cut := recommended(curves[0]).cut) is not None:
-        bars, posterior = curves[0]["histogram"], curves[0]["best"]["threshold"]
-        figures = Ruler(bars["scale"], bars["edges"][0], bars["edges"][-1]).show(cut)
-        if curves[0]["source"] == "model":
+def _marks_key(marked: Marked) -> list[Entry]:
+    curve, figures = marked[0][0], ""
+    if len(marked) == 1 and (cut := recommended(curve).cut) is not None:
+        figures, posterior = histograms.show(cut, curve["histogram"]), curve["best"]["threshold"]
+        if curve["source"] == "model":
             readable = posterior is not None and 0.001 < posterior < 0.999
             figures = f"posterior {posterior:.4g}" if readable else f"log-odds {figures}"
-    key = [Entry("Recommended threshold", figures, _RECOMMENDED | plain)]
-    return [Entry("Decisions in this report", style=_USED | plain), *key] if any(used) else key
+    key = [("Recommended threshold", figures, _RECOMMENDED)]
+    return [("Decisions in this report", "", _USED), *key] if any(used for _, used in marked) else key
+
+
+def _square(plot: str, remark: str, format: Format) -> tuple[Figure, Axes]:
+    figure, (title, x, y), unit = Figure(layout="constrained"), _LABELS[plot], (-0.025, 1.025)
+    axes = _head(figure, title, remark, format).add_subplot(xlabel=x, ylabel=y, xlim=unit, ylim=unit)
+    axes.grid(color="#e8e8e8")
+    return figure, axes
+
+
+def _head(figure: Figure, title: str, remark: str, format: Format) -> SubFigure:
+    """Write the title and the remark, and return the rest of the figure."""
+    figure.suptitle(title, x=0.025, ha="left", size=12)
+    body = figure.add_subfigure(figure.add_gridspec()[0])
+    body.suptitle(_fit(remark, 330, format), x=0.025, ha="left", size=9, color=MUTED)
+    return body
+
+
+def _key(figure: Figure, key: list[Entry], notes: list[Entry], format: Format) -> None:
+    """Give a square plot its key, in two columns if that is long, and size the figure to suit."""
+    columns = [key + notes]
+    if len(key) - 1 > MOST_IN_A_COLUMN:
+        half = len(key + notes) // 2 + 1
+        columns = [key[:half], [key[0], *key[half:], *notes, ("", "", {})][:half]]
+    for column, side in zip(columns, ("left", "right"), strict=False):
+        _legend(figure.subfigs[0], column, side, format)
+    height = 145 + 220 * len(columns) + LINE * len(columns[0])
+    figure.set_size_inches(WIDTH * len(columns) / 72, height / 72)
+
+
+def _legend(panel: SubFigure, entries: list[Entry], side: str, format: Format) -> None:
+    """A legend whose second column holds the figures, with no samples."""
+    blank = Line2D([], [], visible=False)
+    samples = [Line2D([], [], **style) if style else blank for _, _, style in entries]
+    figures = [figures for _, figures, _ in entries]
+    room = WIDTH - 90 - max(map(_width, figures))
+    labels = [_fit(name, room, format) for name, _, _ in entries] + figures
+    where: Any = f"outside lower {side}"
+    panel.legend(samples + [blank] * len(entries), labels, loc=where, ncols=2, columnspacing=0)
+
+
+def _fit(text: str, room: float, format: Format) -> str:
+    """`text` as it can show in `room` points. Long names tend to differ at their ends, which stay."""
+    text = wording.printable(text if len(text) <= 90 else f"{text[:45]}…{text[-45:]}")
+    if format == "png":  # the viewer of an SVG has fonts of its own
+        text = "".join(char if char in _GLYPHS else ascii(char)[1:-1] for char in text)
+    shown, half = text, len(text) // 2
+    while half > 1 and (width := _width(shown)) > room:
+        half = max(1, min(half - 1, int(half * room / width)))
+        shown = f"{text[:half]}…{text[-half:]}"
+    return shown
+
+
+def _width(text: str) -> float:
+    return text_to_path.get_text_width_height_descent(_measurable(text), FontProperties(), ismath=False)[0]
+
+
+def _measurable(text: str) -> str:
+    """`text` with a wide letter for each that the font lacks, which matplotlib would name in a warning."""
+    return "".join(char if char in _GLYPHS else "W" for char in text)
+
+
+def _save(figure: Figure, format: Format) -> bytes:
+    out, texts = io.BytesIO(), list[str]()
+    if format == "png":
+        figure.savefig(out, dpi=120, metadata={"Software": None}, pil_kwargs={"compress_level": 2})
+        return out.getvalue()
+    # Text that the font cannot measure is laid out with stand-ins, and put back in the finished SVG.
+    for text in figure.findobj(Text):
+        if (stand_in := _measurable(real := text.get_text())) != real:
+            text.set(text=stand_in, gid=f"name{len(texts)}")
+            texts.append(escape(real))
+    figure.savefig(out, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    svg = out.getvalue().decode()
+    return re.sub(r'(id="name(\d+)">\s*<text.*?>)[^<]*', lambda m: m[1] + texts[int(m[2])], svg).encode()
