@@ -63,8 +63,8 @@ UNSEEN = {
 def auto(x, y, new):
     priors = np.bincount(y) / len(y)
     features, classes = (list(map(str, range(size))) for size in (x.shape[1], len(priors)))
-    model = fit("auto", x, y, features=features, classes=classes, priors=priors)
-    return posteriors(log_odds(model.densities.score(new).log_densities, priors))
+    model, _ = fit("auto", x, y, features, classes)
+    return posteriors(log_odds(model.density.score(new).log_densities, priors))
 
 
 def peer(estimator, x, y, new):

@@ -21,9 +21,9 @@ from pydantic import (
 from gdaserve.cpus import usable_cpus
 from gdaserve.errors import GdaserveError
 from gdaserve.limits import MIB, Limits
+from gdaserve.models.accounting import Resources
 from gdaserve.models.fields import Schema, complaints
 from gdaserve.models.folder import Catalog, load_catalog
-from gdaserve.models.rows import Resources
 
 PREFIX = "GDASERVE_"
 

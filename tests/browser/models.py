@@ -5,6 +5,8 @@ import io
 
 import numpy as np
 
+from gdaserve.models.given import from_parameters
+from gdaserve.models.storage import save_model
 from tests.servers import gdaserve
 
 HOSTILE_MODEL = "<b>m&'$x$ #?%41"
@@ -48,6 +50,8 @@ def write_models(folder):
     ]:
         (folder / f"{name}.csv").write_text(text)
         (folder / f"{name}.toml").write_text(f'data = "{name}.csv"\ntarget = "kind"\nkind = "{kind}"\n')
+    given = from_parameters("given", "lda", ["u", "v"], ["no", "yes"], [0.5, 0.5], np.eye(2), np.eye(2))
+    save_model(given, folder / "given.json")
     data = folder / HOSTILE_FILE
     data.write_text(table(HOSTILE_FEATURES, HOSTILE_CLASSES, 40, HOSTILE_TARGET))
     options = ["--target", HOSTILE_TARGET, "--kind", "lda", "--positive", HOSTILE_CLASSES[1]]

@@ -79,6 +79,17 @@ def test_one_feature_has_no_plane(visit, odd_server):
     expect(page.locator("#sample")).to_be_hidden()
 
 
+def test_a_model_fitted_elsewhere_shows_all_but_a_validation(visit, odd_server):
+    page = visit(odd_server.url, "/?model=given")
+    expect(page.locator("#card-method")).to_contain_text("fitted elsewhere")
+    expect(page.locator("#validation")).to_be_hidden()
+    expect(page.locator("#card-facts dt")).to_have_text(["Label", "Priors", "Features", "Version"])
+    expect(page.locator("#plane .region")).to_have_count(2)
+    expect(page.locator("#verdict .bars tr")).to_have_count(2)
+    page.locator("#model").select_option("three")
+    expect(page.locator("#validation")).to_be_visible()
+
+
 def test_three_classes_have_two_discriminants(visit, odd_server):
     page = visit(odd_server.url, "/?model=three")
     expect(page.locator("#plane .region")).to_have_count(3)

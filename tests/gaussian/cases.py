@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import multivariate_normal
 
-from gdaserve.gaussian import fitting
+from gdaserve.gaussian import fitting, kinds
+from gdaserve.gaussian.covariances import normal_density
 from gdaserve.gaussian.decisions import log_odds, posteriors
-from gdaserve.gaussian.densities import Densities
 
-KINDS = ["lda", "qda", "naive-bayes", "rda", "auto"]
-SHAPES = ["separate", "pooled", "diagonal"]
+KINDS = list(kinds.KINDS)
+SHAPES = ["separate", "pooled", "diagonal", "pooled diagonal"]
 THREE = (0, 1, 4)  # radius, texture and smoothness
 ALL = tuple(range(30))
 
@@ -48,15 +48,15 @@ def shares(y):
 
 def naming(x, y):
     features, classes = [f"f{j}" for j in range(x.shape[1])], [f"c{k}" for k in range(y.max() + 1)]
-    return {"features": features, "classes": classes, "priors": shares(y)}
+    return {"features": features, "classes": classes}
 
 
 def fit(kind, x, y, **settings):
-    return fitting.fit(kind, x, y, **naming(x, y) | settings)
+    return fitting.fit(kind, x, y, **naming(x, y) | settings)[0]
 
 
 def held_out(kind, x, y, **settings):
-    return fitting.held_out(kind, x, y, fit(kind, x, y, **settings), **naming(x, y) | settings)
+    return fitting.fit(kind, x, y, **naming(x, y) | settings)[1]()
 
 
 def chances(densities, x, priors):
@@ -65,11 +65,15 @@ def chances(densities, x, priors):
 
 def made_up(shape, features=6, classes=3, separation=1.0, transform=None):
     random = np.random.default_rng(1)
-    roots = random.normal(size=(1 if shape == "pooled" else classes, 2 * features + 2, features))
+    roots = random.normal(size=(1 if "pooled" in shape else classes, 2 * features + 2, features))
     covariances = roots.swapaxes(1, 2) @ roots / len(roots[0])
-    if shape == "diagonal":
-        covariances *= np.eye(features)
-    return Densities(separation * random.normal(size=(classes, features)), covariances, transform)
+    if "diagonal" in shape:
+        covariances = np.diagonal(covariances, axis1=1, axis2=2)
+    return normal_density(separation * random.normal(size=(classes, features)), covariances, transform)
+
+
+def matrices(density):
+    return np.array([list(rows) for rows in density.covariance_rows()])
 
 
 def with_gaps(x, share, seed=2):
@@ -78,10 +82,10 @@ def with_gaps(x, share, seed=2):
 
 def scipy_log_densities(densities, x):
     """Row by row, from the normal distribution of just the features that the row has."""
-    logs = np.zeros((len(x), len(densities.means)))
+    logs, covariances = np.zeros((len(x), len(densities.means))), matrices(densities)
     for i, row in enumerate(x):
         if (has := ~np.isnan(row)).any():
             for k, mean in enumerate(densities.means):
-                covariance = densities.covariances[k % len(densities.covariances)]
+                covariance = covariances[k % len(covariances)]
                 logs[i, k] = multivariate_normal.logpdf(row[has], mean[has], covariance[np.ix_(has, has)])
     return logs

@@ -3,12 +3,12 @@ import pytest
 from scipy.stats import chi2
 
 from gdaserve.gaussian.atypical import choose_cutoff, is_atypical
-from gdaserve.gaussian.densities import Scores
+from gdaserve.gaussian.density import Scores
 from tests.gaussian.cases import ALL, KINDS, THREE, biopsies, biopsy_fit, blobs, fit, with_gaps
 
 
 def flagged(result, x):
-    return is_atypical(result.densities.score(x), result.cutoff, x.shape[1]).mean()
+    return is_atypical(result.density.score(x), result.cutoff, x.shape[1]).mean()
 
 
 @pytest.mark.parametrize("kind", KINDS)

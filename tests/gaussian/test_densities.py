@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from gdaserve.gaussian.covariances import normal_density
 from gdaserve.gaussian.decisions import log_odds
-from gdaserve.gaussian.densities import Densities
 from gdaserve.gaussian.transform import fit_transform
 from tests.gaussian import cases
 from tests.gaussian.cases import SHAPES, made_up, scipy_log_densities, with_gaps
@@ -39,7 +39,7 @@ def test_classes_far_apart_keep_their_digits(shape, missing):
 
 
 def test_a_tight_class_beside_a_broad_one_keeps_its_digits():
-    densities = Densities(np.array([[0.0], [1e6]]), np.array([[[1e-24]], [[1e12]]]))
+    densities = normal_density(np.array([[0.0], [1e6]]), np.array([[[1e-24]], [[1e12]]]))
     assert densities.score(np.array([[2e-12]])).squared_distances[0, 0] == pytest.approx(4)
 
 
@@ -49,14 +49,14 @@ def test_a_missing_feature_is_a_model_fitted_without_it(kind, gone):
     kept = tuple(column for column in cases.ALL if column not in gone)
     x = cases.biopsies("test")[0].copy()
     x[:, gone] = np.nan
-    expected = cases.biopsy_fit(kind, kept).densities.score(x[:, kept]).log_densities
-    assert_allclose(cases.biopsy_fit(kind).densities.score(x).log_densities, expected, rtol=1e-9, atol=1e-9)
+    expected = cases.biopsy_fit(kind, kept).density.score(x[:, kept]).log_densities
+    assert_allclose(cases.biopsy_fit(kind).density.score(x).log_densities, expected, rtol=1e-9, atol=1e-9)
 
 
 def test_marginals_stay_exact_when_nearly_collinear_features_are_missing():
     x, y = cases.blobs(features=8)
     x[:, 1] = x[:, 0] + 1e-4 * normal(len(x))
-    full, reduced = cases.fit("qda", x, y).densities, cases.fit("qda", x[:, 2:], y).densities
+    full, reduced = cases.fit("qda", x, y).density, cases.fit("qda", x[:, 2:], y).density
     x[:, :2] = np.nan
     assert_allclose(full.score(x).log_densities, reduced.score(x[:, 2:]).log_densities, rtol=1e-12)
 
@@ -92,6 +92,15 @@ def test_threads_and_blocks_change_nothing():
     assert_array_equal(np.concatenate(parts), densities.score(x).log_densities)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_marginal_is_the_density_with_the_other_columns_missing(shape):
+    density = made_up(shape, transform=fit_transform(np.exp(normal(40, 6)), np.arange(40) % 2))
+    x = normal(12, 6)
+    x[:, [0, 2, 3]] = np.nan
+    scores = density.marginal([5, 1, 4]).score(x[:, [5, 1, 4]])
+    assert_allclose(scores.log_densities, density.score(x).log_densities, rtol=1e-11)
+
+
 def test_no_rows():
     assert made_up("pooled").score(np.empty((0, 6))).log_densities.shape == (0, 3)
 
@@ -99,7 +108,7 @@ def test_no_rows():
 @pytest.mark.parametrize("kind", cases.KINDS)
 @pytest.mark.parametrize("value", [1e200, -1e200, 1.7e308])
 def test_an_overflowing_row_is_not_finite_and_spoils_no_other(kind, value):
-    densities = cases.biopsy_fit(kind, cases.THREE).densities
+    densities = cases.biopsy_fit(kind, cases.THREE).density
     x = cases.biopsies("test", cases.THREE)[0][:4].copy()
     clean = densities.score(x).log_densities
     x[:2, 0], x[1, 1] = value, np.nan
@@ -109,7 +118,7 @@ def test_an_overflowing_row_is_not_finite_and_spoils_no_other(kind, value):
 
 
 def test_a_far_row_in_lda_is_right_or_not_finite():
-    densities = Densities(np.array([[-1.0, 0], [1.0, 0]]), np.eye(2)[None])
+    densities = normal_density(np.array([[-1.0, 0], [1.0, 0]]), np.eye(2)[None])
     far = 1.2345 * 10.0 ** np.arange(150)
     for x in (np.column_stack([far, 0 * far]), np.column_stack([1 + 0 * far, far])):
         odds = log_odds(densities.score(x).log_densities, np.array([0.5, 0.5]))[:, 1]
@@ -133,10 +142,10 @@ def test_a_far_row_in_lda_is_right_or_not_finite():
 @pytest.mark.parametrize("matrices", [1, 2])
 def test_a_bad_covariance_is_refused(covariance, words, matrices):
     with pytest.raises(ValueError, match=words):
-        Densities(np.eye(2), np.array([covariance] * matrices, dtype=float))
+        normal_density(np.eye(2), np.array([covariance] * matrices, dtype=float))
 
 
 def test_the_models_need_no_scipy():
-    modules = ", ".join(f"gdaserve.gaussian.{name}" for name in ("fitting", "explain", "discriminants"))
+    modules = ", ".join(f"gdaserve.gaussian.{name}" for name in ("fitting", "kinds", "discriminants"))
     code = f"import sys, {modules}; print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

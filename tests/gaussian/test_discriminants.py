@@ -3,13 +3,13 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from gdaserve.gaussian.densities import Densities
+from gdaserve.gaussian.covariances import normal_density
 from gdaserve.gaussian.discriminants import discriminant_scores, discriminants
 from tests.gaussian import cases
 
 
 def test_the_published_weights_and_scores():
-    densities = cases.biopsy_fit("lda", cases.THREE).densities
+    densities = cases.biopsy_fit("lda", cases.THREE).density
     axes = discriminants(densities, np.array([0.5, 0.5]), 1)
     assert_allclose(axes.weights[:, 0], [0.3593405243, 0.1225361368, 38.4264426786], rtol=1e-9)
     assert_allclose(axes.bias, [11.50198967], rtol=1e-9)
@@ -21,7 +21,7 @@ def test_the_published_weights_and_scores():
 @pytest.mark.parametrize("positive", [None, 0, 1])
 def test_conventions_and_scikit_learns_directions(features, classes, positive):
     x, y = cases.blobs(101, features, classes)
-    densities, priors = cases.fit("lda", x, y).densities, cases.shares(y)
+    densities, priors = cases.fit("lda", x, y).density, cases.shares(y)
     axes = discriminants(densities, priors, positive)
     count = min(features, classes - 1)
     assert_allclose(axes.weights.T @ densities.covariances[0] @ axes.weights, np.eye(count), atol=1e-12)
@@ -39,12 +39,12 @@ def test_conventions_and_scikit_learns_directions(features, classes, positive):
 @pytest.mark.parametrize("positive", [0, 1])
 @pytest.mark.parametrize("prior", [1e-12, 1 - 1e-12])
 def test_extreme_priors_keep_the_sign(positive, prior):
-    densities = Densities(np.array([[0.0], [1.0]]), np.ones((1, 1, 1)))
+    densities = normal_density(np.array([[0.0], [1.0]]), np.ones((1, 1, 1)))
     assert discriminants(densities, np.array([prior, 1 - prior]), positive).weights[0, 0] == 2 * positive - 1
 
 
 def test_means_on_a_line_have_one_discriminant():
-    densities = Densities(np.array([[0.0, 0], [1, 1], [2, 2]]), np.eye(2)[None])
+    densities = normal_density(np.array([[0.0, 0], [1, 1], [2, 2]]), np.eye(2)[None])
     assert_allclose(discriminants(densities, np.full(3, 1 / 3), 1).weights, [[0.5**0.5], [0.5**0.5]])
 
 

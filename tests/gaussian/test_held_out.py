@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gdaserve.gaussian import fitting
+from gdaserve.gaussian import estimators, fitting
+from gdaserve.gaussian import held_out as validation
 from gdaserve.gaussian.decisions import log_odds
-from gdaserve.gaussian.folds import deal
+from gdaserve.gaussian.folds import deal, draw
+from gdaserve.gaussian.moments import measure
 from tests.gaussian.cases import ALL, THREE, biopsies, blobs, fit, held_out, naming, shares
 
 
@@ -15,7 +17,7 @@ def all_biopsies(columns):
 def refitted(kind, x, y, held, **settings):
     return (
         fit(kind, np.delete(x, held, axis=0), np.delete(y, held), **settings)
-        .densities.score(x[held])
+        .density.score(x[held])
         .log_densities
     )
 
@@ -53,37 +55,39 @@ def test_rows_that_a_covariance_needs_are_counted_wrong_and_named_in_the_method(
 def test_a_fold_is_scored_by_a_model_that_did_not_see_it(kind):
     x, y = blobs(60, classes=2)
     x, messages = np.exp(x), []
-    result = fit(kind, x, y)
-    held = fitting.held_out(kind, x, y, result, **naming(x, y), progress=messages.append)
+    _, validate = fitting.fit(kind, x, y, **naming(x, y), progress=messages.append)
+    messages.clear()
+    held = validate()
     assert (held.method, held.rows) == ("10-fold cross-validation", None)
     assert len(messages) == (0 if kind == "naive-bayes" else 10)
     # Doubling a row can then move that row's own scores, but not those of the others in its fold.
-    first, *others = result.sample.rows[deal(y[result.sample.rows], 10)[0]]
+    rows = draw(x, y, measure(x, y, 2, "diagonal"), len(x)).rows
+    first, *others = rows[deal(y[rows], 10)[0]]
     if kind == "naive-bayes":
         assert_allclose(held.log_densities[[first, *others]], refitted(kind, x, y, [first, *others]))
     else:
         x[first] *= 2
-        again = fitting.held_out(kind, x, y, result, **naming(x, y))
+        again = validate()
         assert_array_equal(again.log_densities[others], held.log_densities[others])
         assert (again.log_densities != held.log_densities).any(axis=1).sum() == len(x) - len(others)
 
 
 def test_large_data_is_validated_on_a_proportional_sample(monkeypatch):
-    monkeypatch.setattr(fitting, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(estimators, "SAMPLE_ROWS", 500)
     x, y = blobs(10_000, classes=2)
     y[200:] = 0
     held = held_out("rda", x, y)
     assert held.method.endswith("cross-validation on a stratified sample of 500 rows")
     assert_allclose(np.bincount(y[held.rows]), 500 * shares(y), atol=0.5)
     assert len(set(held.rows)) == len(held.log_densities) == len(held.atypical) == 500
-    seen = fit("rda", x, y).densities.score(x[held.rows]).log_densities
+    seen = fit("rda", x, y).density.score(x[held.rows]).log_densities
     assert np.corrcoef(seen[:, 0], held.log_densities[:, 0])[0, 1] > 0.95
 
 
 def test_leave_one_out_of_too_many_numbers_is_on_a_sample(monkeypatch):
     x, y = blobs(300, features=2)
     whole = held_out("lda", x, y)
-    monkeypatch.setattr(fitting, "HELD_OUT_NUMBERS", 90)
+    monkeypatch.setattr(validation, "HELD_OUT_NUMBERS", 90)
     held = held_out("lda", x, y)
     assert held.method == "leave-one-out on a stratified sample of 30 rows"
     assert_array_equal(held.log_densities, whole.log_densities[held.rows])

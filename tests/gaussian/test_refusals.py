@@ -8,7 +8,7 @@ from tests.gaussian.cases import KINDS, blobs, chances, fit, shares
 
 def assert_regularised_kinds_fit(x, y):
     for kind in ("rda", "auto"):
-        assert (chances(fit(kind, x, y).densities, x, shares(y)).argmax(axis=1) == y).mean() > 0.6
+        assert (chances(fit(kind, x, y).density, x, shares(y)).argmax(axis=1) == y).mean() > 0.6
 
 
 def test_collinear_in_one_class():
@@ -81,22 +81,10 @@ def test_one_class():
 
 def test_too_many_numbers(monkeypatch):
     monkeypatch.setattr(refusals, "MOST_NUMBERS", 100)
-    with pytest.raises(FitError, match="Use kind lda or auto"):
-        fit("naive-bayes", *blobs(30, 20))
-
-
-@pytest.mark.parametrize(
-    ("kind", "settings", "words"),
-    [
-        ("lda", {"blend": 0.5}, "does not apply"),
-        ("rda", {"shrinkage": 1.5}, "from 0 to 1"),
-        ("rda", {"blend": np.nan}, "from 0 to 1"),
-        ("qda", {"priors": np.array([0, 0.5, 0.5])}, "prior above 0"),
-    ],
-)
-def test_bad_settings(kind, settings, words):
-    with pytest.raises(FitError, match=words):
-        fit(kind, *blobs(), **settings)
+    with pytest.raises(FitError, match="'kind' to lda or auto"):
+        fit("rda", *blobs(30, 20), blend=0.5)
+    assert fit("naive-bayes", *blobs(30, 20)).density.variances.shape == (3, 20)
+    assert fit("rda", *blobs(30, 20), blend=0.5, shrinkage=1).density.variances.shape == (3, 20)
 
 
 def test_a_message_stays_small():

@@ -15,7 +15,7 @@ def test_the_losses_of_a_fold_are_those_of_real_fits(features, blend, shrinkages
     held = np.arange(45) < 12
     expected = []
     for shrinkage in shrinkages:
-        densities = fit("rda", x[~held], y[~held], blend=blend, shrinkage=shrinkage).densities
+        densities = fit("rda", x[~held], y[~held], blend=blend, shrinkage=shrinkage).density
         right = chances(densities, x[held], shares(y))[np.arange(12), y[held]]
         expected.append(-np.log(np.maximum(right, np.exp(-tuning.WORST_LOSS))).sum() / 45)
     found = tuning._Fold(x, y, held, shares(y)).losses(blend, np.array(shrinkages, dtype=float))
@@ -43,13 +43,13 @@ def test_a_given_setting_is_kept_and_the_other_tuned():
 def test_the_most_frugal_search_still_fits_well(monkeypatch):
     monkeypatch.setattr(tuning, "MOST_WORK", 0)
     x, y = biopsies("test")
-    densities = fit("auto", *biopsies("train")).densities
+    densities = fit("auto", *biopsies("train")).density
     assert (chances(densities, x, shares(y)).argmax(axis=1) != y).sum() <= 5
 
 
 def test_too_many_numbers_make_auto_pool(monkeypatch):
     monkeypatch.setattr(refusals, "MOST_NUMBERS", 100)
-    assert len(fit("auto", *blobs(30, 20)).densities.covariances) == 1
+    assert len(fit("auto", *blobs(30, 20)).density.covariance_rows()) == 1
 
 
 def test_auto_meets_its_goal_on_the_biopsies():

@@ -179,7 +179,11 @@ def test_net_benefit_is_counted_row_by_row():
     [
         ([[0, 0], [0, 0]], {}, "no row"),
         (TABLE, {"prevalence": 1}, "below 1"),
-        (np.ones((3, 3), dtype=int), {"positive": None, "prevalence": 0.1}, "Give `positive`"),
+        (
+            np.ones((3, 3), dtype=int),
+            {"positive": None, "prevalence": 0.1},
+            "Name one with the option 'positive'",
+        ),
     ],
 )
 def test_refusals(table, options, message):

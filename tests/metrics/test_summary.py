@@ -93,5 +93,5 @@ def test_neighbouring_floats_are_not_given_away_for_the_best_cut():
 def test_says_what_rounding_costs():
     summary = summarise(ranked(*sample(0)))
     assert "rounded" in curve_of(summary, scale_of="log-odds", min_specificity=0.9)["best"]["rule"]
-    with pytest.raises(InputError, match="send a file"):
+    with pytest.raises(InputError, match="give a file"):
         curve_of(summary, scale_of="log-odds", specificity_range=(0.8, 1))

@@ -6,11 +6,11 @@ import pytest
 from gdaserve.errors import GdaserveError, ModelError
 from gdaserve.limits import Limits
 from gdaserve.models import folder
+from gdaserve.models.accounting import Resources
 from gdaserve.models.folder import load_catalog
-from gdaserve.models.rows import Resources
 from gdaserve.models.spec import read_spec
 from gdaserve.models.storage import load_model, save_model
-from gdaserve.models.training import train
+from gdaserve.models.trainer import train
 from tests.samples import ALL, FEATURES, blobs, csv
 from tests.servers import ROOT
 
@@ -67,6 +67,9 @@ def test_the_default_model(models):
         (SPEC + "positve = 'c0'", "did you mean 'positive'"),
         (SPEC + "positive = 'c7'", "'c7'"),
         (SPEC + "blend = 0.5", "'rda' only"),
+        (SPEC.replace("lda", "rda") + "shrinkage = 1.5", "less than or equal to 1"),
+        (SPEC.replace("lda", "rda") + "blend = nan", "'blend' is not valid"),
+        (SPEC + "priors = {c0 = 0, c1 = 0.5, c2 = 0.5}", "greater than 0"),
         (SPEC + "priors = {c0 = 0.5, c1 = 0.5}", "'c2'"),
         (SPEC + "features = ['a0', 'zz']", "'zz'"),
         (SPEC + "test = 'absent.csv'", "absent.csv"),

@@ -1,15 +1,21 @@
 import json
 import os
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from gdaserve.errors import ModelError
+from gdaserve.gaussian.kinds import KINDS
 from gdaserve.limits import Limits
+from gdaserve.models.accounting import Resources
+from gdaserve.models.data_sets import Origin, read_data_set
 from gdaserve.models.folder import Catalog
+from gdaserve.models.spec import FitSettings
 from gdaserve.models.storage import checksum, load_model, save_model
-from gdaserve.operations.cards import card
+from gdaserve.models.trainer import fit_model
+from gdaserve.operations.cards import card, covariance_rows
 from gdaserve.operations.options import CurveOptions
 from gdaserve.operations.roc import roc_of_validation
 from tests.samples import blobs, csv, fitted
@@ -29,7 +35,7 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize("tested", [False, True])
-@pytest.mark.parametrize(("seed", "kind"), list(enumerate(["lda", "qda", "naive-bayes", "rda", "auto"])))
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(KINDS)))
 def test_a_saved_and_loaded_model_answers_identically(tmp_path, seed, kind, tested):
     table = blobs(2 + seed % 2, seed=seed)
     table["a0"] = np.exp(table["a0"])
@@ -58,6 +64,39 @@ def test_files_of_format_1_open_whole(name):
     assert model.version == expected["version"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "tuning", "family"),
+    [("lda", None, "pooled"), ("rda", {"blend": 1.0, "shrinkage": 1.0, "transform": False}, "diagonal")],
+)
+def test_a_shared_diagonal_of_format_1_is_a_matrix_only_for_discriminants(tmp_path, kind, tuning, family):
+    content = json.loads((FIXTURES / "format-1-tested.json").read_text())
+    content |= {"kind": kind, "tuning": tuning, "covariances": [[2.0, 3.0]]}
+    del content["format"], content["checksum"]
+    (tmp_path / "old.json").write_text(json.dumps(content | {"format": 1, "checksum": checksum(content)}))
+    model = load_model(tmp_path / "old.json", Limits())
+    assert model.fit.density.tag == family
+    assert {name: np.array([*rows]).tolist() for name, rows in covariance_rows(model)} == {
+        "pooled": [[2, 0], [0, 3]]
+    }
+    assert model.columns[0].aliases == tuple(model.aliases.columns["a1"]) == ("first",)
+
+
+@pytest.mark.parametrize("settings", [{"kind": "naive-bayes"}, {"kind": "rda", "shrinkage": 1}])
+def test_a_wide_diagonal_model_never_holds_a_matrix(tmp_path, settings):
+    (tmp_path / "wide.csv").write_bytes(csv(blobs(2, 2000, rows=15)))
+    settings = FitSettings(target="label", **settings)
+    data_set = read_data_set(Origin.of_path(tmp_path / "wide.csv"), settings, Resources())
+    tracemalloc.start()
+    try:
+        save_model(fit_model("mine", data_set, settings, None, Resources()), tmp_path / "mine.json")
+        model = load_model(tmp_path / "mine.json", Limits())
+        assert all(sum(map(np.count_nonzero, rows)) == 2000 for _, rows in covariance_rows(model))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2000 * 2000 * 8
+
+
 def test_reformatting_is_no_edit(saved):
     version = load_model(saved, Limits()).version
     saved.write_bytes(
@@ -83,25 +122,42 @@ def test_a_damaged_file_is_refused(saved, damage, cause):
         load_model(saved, Limits())
 
 
+def density(**changes):
+    parameters = {"means": np.eye(3, 4).tolist(), "covariances": [np.eye(4).tolist()] * 3}
+    return {"type": "separate", "transform": None, "parameters": parameters | changes}
+
+
+def rewrite(path, change):
+    content = json.loads(path.read_text()) | change
+    del content["format"], content["checksum"]
+    path.write_text(json.dumps(content | {"format": 2, "checksum": checksum(content)}))
+
+
 @pytest.mark.parametrize(
     "change",
     [
         {"priors": [0.5, 0.4, 0.3]},
         {"positive": "c9"},
-        {"means": [[0.0] * 4] * 2},
-        {"means": [[0.0] * 4, [0.0] * 3, [0.0] * 4]},
-        {"covariances": [[[1.0] * 4] * 4] * 3},
-        {"features": ["a", "a", "b", "c"]},
+        {"features": [{"name": name, "type": "number", "aliases": []} for name in "aabc"]},
+        {"features": [{"name": name, "type": "number", "aliases": []} for name in "abc"]},
         {"kind": "lda"},
-        {"transform": {"powers": [1, 1, 1, 1]}},
+        {"density": density(means=[[0.0] * 4] * 2)},
+        {"density": density(means=[[0.0] * 4] * 2, covariances=[np.eye(4).tolist()] * 2)},
+        {"density": density(means=[[0.0] * 4, [0.0] * 3, [0.0] * 4])},
+        {"density": density(covariances=[[[1.0] * 4] * 4] * 3)},
+        {"density": density(weights=[1.0])},
+        {"density": density() | {"type": "diagonal"}},
+        {"density": density() | {"type": "pooled"}},
+        {"density": density() | {"type": "eval"}},
+        {"density": density() | {"transform": {"powers": [1, 1, 1, 1]}}},
         {"code": "print(1)"},
     ],
     ids=lambda change: next(iter(change)),
 )
 def test_a_file_is_checked_in_full_even_under_a_right_checksum(saved, change):
-    content = json.loads(saved.read_text()) | change
-    del content["format"], content["checksum"]
-    saved.write_text(json.dumps(content | {"format": 2, "checksum": checksum(content)}))
+    rewrite(saved, {"density": density()})
+    load_model(saved, Limits())
+    rewrite(saved, change)
     with pytest.raises(ModelError) as error:
         load_model(saved, Limits())
     assert "checksum" not in str(error.value)

@@ -117,7 +117,9 @@ def test_without_a_model_the_target_and_the_positive_class_are_asked_for(client,
     assert "'s' and 'y'. Name the label column with the option 'target'" in refusal(
         upload(own, "/roc", table, score="s")
     )
-    assert "'positive': '0' and '1'" in refusal(upload(client, "/roc", table, score="s", target="y"))
+    assert "'0' and '1'. Name one with the option 'positive'" in refusal(
+        upload(client, "/roc", table, score="s", target="y")
+    )
     mapped = evaluate(client, table, score="s", threshold=1, target="y", labels="0:B,1:M")
     assert (mapped["positive"], table_of(mapped)) == ("M", (1, 0, 0, 1))
 

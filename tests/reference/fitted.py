@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gdaserve.gaussian.decisions import Rule, decide, log_odds
-from gdaserve.gaussian.fitting import fit, held_out
+from gdaserve.gaussian.fitting import fit
 from gdaserve.metrics.assessment import assess
 
 ROOT = Path(__file__).parents[2]
@@ -50,9 +50,8 @@ class Fitted:
         self.positive = self.classes.index(self.positive_class)
         x, y = self.x(self.train), self.y(self.train)
         self.priors = np.bincount(y) / len(y) if self.priors is None else np.array(self.priors)
-        names = {"features": self.features, "classes": self.classes, "priors": self.priors}
-        self.fit = fit(self.kind, x, y, **names)
-        self.left_out = log_odds(held_out(self.kind, x, y, self.fit, **names).log_densities, self.priors)
+        self.fit, held_out = fit(self.kind, x, y, self.features, self.classes)
+        self.left_out = log_odds(held_out().log_densities, self.priors)
 
     def x(self, rows):
         return np.array(rows[self.features], dtype=float, order="C")
@@ -61,7 +60,7 @@ class Fitted:
         return np.array([self.classes.index(label) for label in rows.iloc[:, 0]], dtype=np.int16)
 
     def log_odds(self, rows):
-        return log_odds(self.fit.densities.score(self.x(rows)).log_densities, self.priors)
+        return log_odds(self.fit.density.score(self.x(rows)).log_densities, self.priors)
 
     def assess(self, rows, threshold=None, **options):
         odds = self.log_odds(rows)

@@ -49,11 +49,11 @@ def test_qda_at_a_threshold_of_one_fifth():
 
 def test_the_linear_discriminant_rises_towards_malignant():
     lda = Fitted("lda", TRAIN, THREE, "M", EQUAL)
-    axes = discriminants(lda.fit.densities, lda.priors, lda.positive)
+    axes = discriminants(lda.fit.density, lda.priors, lda.positive)
     assert [*axes.weights[:, 0], *axes.bias] == printed(
         [0.3593405243, 0.1225361368, 38.4264426786, 11.50198967]
     )
-    scores = discriminant_scores(lda.fit.densities, axes, lda.x(TEST[:5]))[:, 0]
+    scores = discriminant_scores(lda.fit.density, axes, lda.x(TEST[:5]))[:, 0]
     assert scores == pytest.approx([1.4003700, 2.3579802, 0.5795256, 0.1021966, -3.2131453], abs=1e-7)
 
 

@@ -35,8 +35,8 @@ def test_leave_one_out_equals_refitting(case, kind):
 @pytest.mark.parametrize("case", CASES)
 def test_discriminants_up_to_their_signs(case):
     ours, theirs = model(case, "lda"), expected(case)["lda"]
-    axes = discriminants(ours.fit.densities, ours.priors, ours.positive)
-    scores = discriminant_scores(ours.fit.densities, axes, ours.x(split(case)[1]))[theirs["rows"]]
+    axes = discriminants(ours.fit.density, ours.priors, ours.positive)
+    scores = discriminant_scores(ours.fit.density, axes, ours.x(split(case)[1]))[theirs["rows"]]
     signs = np.sign((scores * theirs["discriminants"]).sum(axis=0))
     np.testing.assert_allclose(scores * signs, theirs["discriminants"], rtol=0, atol=1e-9)
     np.testing.assert_allclose((axes.weights * signs).T, theirs["weights"], rtol=1e-8)

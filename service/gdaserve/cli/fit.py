@@ -18,7 +18,7 @@ from gdaserve.limits import Limits
 from gdaserve.models.model import Model
 from gdaserve.models.spec import Spec, make_spec, read_spec
 from gdaserve.models.storage import save_model
-from gdaserve.models.training import train
+from gdaserve.models.trainer import train
 from gdaserve.phrases import count, names, quote, series, shorten
 from gdaserve.settings import read_settings
 
@@ -102,6 +102,8 @@ def _summary(model: Model, spec: Spec, out: Path) -> Iterator[str]:
     from gdaserve.operations.cards import validation
     from gdaserve.reports import text
 
+    assert model.counts is not None
+    assert model.file is not None
     yield f"Fitted {model.kind} on {count(int(model.counts.sum()), 'row')} of {shorten(model.file)}."
     yield f"Features ({len(model.features)}): {names(model.features, 40)}"
     by_reason: dict[str, list[str]] = {}
@@ -122,6 +124,7 @@ def _summary(model: Model, spec: Spec, out: Path) -> Iterator[str]:
         transform = "a power transform" if tuning.transform else "no transform"
         yield f"Settings: blend {tuning.blend:g}, shrinkage {tuning.shrinkage:g}, {transform}"
     yield from model.notes
-    yield f"\nValidation: {model.validation.method}\n"
-    yield text.render(validation(model))
+    if judged := validation(model):
+        yield f"\nValidation: {judged['method']}\n"
+        yield text.render(judged)
     yield f"Wrote {out}, version {model.version}. Serve it with: gdaserve serve --models {out.parent}"

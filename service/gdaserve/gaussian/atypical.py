@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.gaussian.densities import Scores
+from gdaserve.gaussian.density import Scores
 
 NORMAL_TAIL = 3.719  # the standard normal's 99.99th percentile
 GROSS = 10
@@ -28,6 +28,11 @@ def nearest(squared_distances: Floats) -> Floats:
     return least
 
 
+def normal_cutoff(features: int) -> float:
+    """The squared distance that one row in 10,000 of a normal class is beyond."""
+    return float(_chi_square(features, NORMAL_TAIL))
+
+
 def choose_cutoff(distances: Floats, features: int) -> float:
     """The cut-off, from held-out squared distances to the nearest class.
 
@@ -39,7 +44,7 @@ def choose_cutoff(distances: Floats, features: int) -> float:
     ranks = [(rows - 1) // 2, (rows - 1) * 9 // 10, math.ceil((rows - 1) * 0.99)]
     median, ninetieth, top = np.partition(distances, ranks)[ranks]
     scale = max(1.0, median / float(_chi_square(features, 0)))
-    floor = scale * float(_chi_square(features, NORMAL_TAIL)) * (1 + 10 / rows)
+    floor = scale * normal_cutoff(features) * (1 + 10 / rows)
     cutoff = min(max(top, floor), GROSS * max(ninetieth, floor))
     # Two digits, rounded up, reveal no training row's own distance.
     exponent = math.floor(math.log10(cutoff)) - 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.gaussian.densities import BLOCK_NUMBERS
+from gdaserve.gaussian.density import BLOCK_NUMBERS
 from gdaserve.gaussian.moments import Moments, class_rows
 from gdaserve.gaussian.tiles import chunk_rows, chunks
 

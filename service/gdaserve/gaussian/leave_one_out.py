@@ -8,28 +8,27 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.gaussian.atypical import nearest
-from gdaserve.gaussian.densities import BLOCK_NUMBERS, Densities
-from gdaserve.gaussian.forms import Pooled
+from gdaserve.gaussian.dense import Pooled
+from gdaserve.gaussian.density import BLOCK_NUMBERS, FARTHEST
+from gdaserve.gaussian.normal import Normal
 from gdaserve.gaussian.parallel import in_order
 from gdaserve.gaussian.tiles import chunk_rows, chunks
 
 # The share of the variance in a row's direction that is kept when that row alone supplies all of it.
 LEAST_KEPT = 1e-8
-# Stands in for a squared distance that overflows; millions of them still add up to a finite number.
-FARTHEST = 1e290
 
 
 @np.errstate(all="ignore")
-def leave_one_out(densities: Densities, counts: Ints, x: Floats, y: Ints) -> tuple[Floats, Floats, Flags]:
+def leave_one_out(density: Normal, counts: Ints, x: Floats, y: Ints) -> tuple[Floats, Floats, Flags]:
     """Each row's log densities and nearest squared distance under the model fitted without it.
 
     The flags mark rows without which a covariance is singular.
     """
-    classes, features = densities.means.shape
-    form = densities.form
+    classes, features = density.means.shape
     between = None
-    if isinstance(form, Pooled):
-        between = np.array([((form.whitened_means - mean) ** 2).sum(axis=1) for mean in form.whitened_means])
+    if isinstance(density, Pooled):
+        means = density.whitened_means
+        between = np.array([((means - mean) ** 2).sum(axis=1) for mean in means])
     freedom = np.full(classes, counts.sum() - classes) if between is not None else counts - 1
     stretch = counts / (counts - 1)
     ratio = np.maximum(freedom - 1, LEAST_KEPT) / freedom
@@ -40,7 +39,7 @@ def leave_one_out(densities: Densities, counts: Ints, x: Floats, y: Ints) -> tup
     @np.errstate(all="ignore")
     def work(part: slice) -> None:
         labels = y[part]
-        distances = densities.complete_distances(x[part])
+        distances = density.complete_distances(x[part])
         cells = np.arange(len(labels)) * classes + labels
         own, a = distances.take(cells), stretch[labels]
         weight = a / freedom[labels]
@@ -50,7 +49,7 @@ def leave_one_out(densities: Densities, counts: Ints, x: Floats, y: Ints) -> tup
         log_change = np.log(kept) - log_ratio[labels]
         if between is None:
             distances.put(cells, ratio[labels] * a * a * own / kept)
-            logs = densities.log_peaks - 0.5 * distances
+            logs = density.log_peaks - 0.5 * distances
             logs.reshape(-1)[cells] -= 0.5 * log_change
         else:
             inner = (
@@ -60,7 +59,7 @@ def leave_one_out(densities: Densities, counts: Ints, x: Floats, y: Ints) -> tup
             distances.put(cells, a * a * own)
             distances += inner * inner * (weight / kept)[:, None]
             distances *= ratio[0]
-            logs = densities.log_peaks - 0.5 * (distances + log_change[:, None])
+            logs = density.log_peaks - 0.5 * (distances + log_change[:, None])
         log_densities[part], least[part] = np.fmax(logs, -FARTHEST), np.fmin(nearest(distances), FARTHEST)
 
     list(in_order(work, list(chunks(len(x), chunk_rows(features + classes, 2 * BLOCK_NUMBERS))), x.size))

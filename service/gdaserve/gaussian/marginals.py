@@ -13,6 +13,7 @@ import numpy as np
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.gaussian.factor import Factor
 from gdaserve.gaussian.tiles import chunks, product
+from gdaserve.stopping import checkpoint
 
 # A block of the precision matrix loses about as many digits as the variance inflation has.
 STABLE_INFLATION = 1e7
@@ -111,6 +112,7 @@ def solve_observed(factor: Factor, gaps: Gaps, deviations: Floats) -> Floats:
 
 def _solve(matrix: Floats, columns: Ints, sides: Floats) -> tuple[Floats, Floats]:
     """Solve each row's block of `matrix` for `sides` (size, sides, rows); also its log determinant."""
+    checkpoint()
     size = len(columns)
     if size > SMALL_BLOCK:
         blocks = matrix.take(columns.T[:, :, None] * len(matrix) + columns.T[:, None, :])

@@ -1,10 +1,10 @@
 """Passes over many rows, shared between threads. numpy releases the GIL while it works."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from gdaserve.cpus import usable_cpus
+from gdaserve.stopping import thread_pool
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -19,5 +19,5 @@ def in_order(work: Callable[[Job], Result], jobs: Sequence[Job], numbers: int) -
     if threads == 1:
         yield from map(work, jobs)
         return
-    with ThreadPoolExecutor(threads) as pool:
+    with thread_pool(threads) as pool:
         yield from pool.map(work, jobs)

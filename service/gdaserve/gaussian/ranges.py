@@ -75,7 +75,7 @@ class Ranges:
         outside: Flags = (x < self.fences[0]) | (x > self.fences[1])
         return outside
 
-    def off_scale(self, x: Floats, trained_on: int) -> Flags:
+    def off_scale(self, x: Floats, trained_on: float) -> Flags:
         """The columns of `x` that are not on the training scale.
 
         Any mixture of the classes has its distribution between theirs. A column that strays far outside them

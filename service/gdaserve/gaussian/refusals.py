@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import FitError
+from gdaserve.errors import FitError, Remedy
 from gdaserve.gaussian.covariances import SINGULAR, Tuning, is_singular
 from gdaserve.gaussian.factor import correlations
-from gdaserve.gaussian.kinds import Kind
 from gdaserve.gaussian.moments import ROUNDING, Moments
 from gdaserve.phrases import count, names, quote, series
 
@@ -23,33 +22,26 @@ MOST_NUMBERS = 50_000_000
 class Checks:
     """The checks on one fit, which raise FitError in the user's own names."""
 
-    kind: Kind
+    kind: str
     features: Sequence[str]
     classes: Sequence[str]
-
-    def settings(self, priors: Floats, blend: float | None, shrinkage: float | None) -> None:
-        if len(priors) != len(self.classes) or not (priors > 0).all():
-            raise FitError("Every class needs a prior above 0. Give one for each class, or leave priors out.")
-        for name, value in (("blend", blend), ("shrinkage", shrinkage)):
-            if value is not None and self.kind not in ("rda", "auto"):
-                raise FitError(f"{name} does not apply to {self.kind}. Leave it out, or use kind rda.")
-            if value is not None and not 0 <= value <= 1:
-                raise FitError(
-                    f"{name} is {value:g}, but must be from 0 to 1. Leave it out to have it tuned."
-                )
+    is_tuned: bool = False
 
     def counts(self, counts: Ints) -> None:
         if len(self.classes) < 2:
             found = f"only {names(self.classes)}" if self.classes else "none"
             raise FitError(
-                f"A model needs two or more classes, and the data has {found}. Check the target column."
+                f"A model needs two or more classes, and the data has {found}.", "check the target column"
             )
         if not self.features:
-            raise FitError("A model needs at least one feature, and the data has none. Add a numeric column.")
+            raise FitError(
+                "A model needs at least one feature, and the data has none.", "add a numeric column"
+            )
         if (counts < 2).any():
             raise FitError(
-                f"Every class needs at least 2 rows to vary, but {self._sizes(counts, counts < 2)}. "
-                "Add rows, merge or remove such classes, or check that the target column holds classes."
+                f"Every class needs at least 2 rows to vary, but {self._sizes(counts, counts < 2)}.",
+                "add rows, merge or remove such classes",
+                "check that the target column holds classes",
             )
 
     def size(self, counts: Ints, tuning: Tuning) -> None:
@@ -59,19 +51,25 @@ class Checks:
         if tuning.shrinkage == 0 and tuning.blend == 0 and few.any():
             raise FitError(
                 f"{self._subject} needs at least {features + 1:,} rows in every class for "
-                f"{count(features, 'feature')}, but {self._sizes(counts, few)}. "
-                f"{self._regularise}, add rows, or use fewer features."
+                f"{count(features, 'feature')}, but {self._sizes(counts, few)}.",
+                self._regularise,
+                "add rows",
+                "use fewer features",
             )
         if tuning.shrinkage == 0 and rows - classes < features:
             raise FitError(
                 f"{self._subject} needs at least {features + classes:,} rows for "
-                f"{count(features, 'feature')} and {classes:,} classes, but there are {rows:,}. "
-                f"{self._regularise}, add rows, or use fewer features."
+                f"{count(features, 'feature')} and {classes:,} classes, but there are {rows:,}.",
+                self._regularise,
+                "add rows",
+                "use fewer features",
             )
-        if tuning.blend < 1 and must_pool(counts, features):
+        if tuning.shape == "separate" and must_pool(counts, features):
             raise FitError(
                 f"A covariance matrix for each of {classes:,} classes on {features:,} features is more than "
-                f"{MOST_NUMBERS:,} numbers. Use kind lda or auto, which can share one, or fewer features."
+                f"{MOST_NUMBERS:,} numbers.",
+                Remedy("set {} to lda or auto, which can share one", "kind"),
+                "use fewer features",
             )
 
     @np.errstate(all="ignore")
@@ -80,8 +78,9 @@ class Checks:
         centres, spreads = moments.overall()
         if (huge := ~(spreads < MOST_SPREAD)).any():
             raise FitError(
-                f"The values in {self._columns(huge)} are too large to square. "
-                "Correct them, or rescale to a larger unit."
+                f"The values in {self._columns(huge)} are too large to square.",
+                "correct them",
+                "rescale to a larger unit",
             )
         flat = moments.flat
         tiny = np.count_nonzero(~flat & (moments.variances < LEAST_SPREAD**2), axis=0) > 0
@@ -89,18 +88,20 @@ class Checks:
             tiny[column] = np.ptp(x[:, column]) > 0
         if tiny.any():
             raise FitError(
-                f"The values in {self._columns(tiny)} differ by too little to square. "
-                "Rescale to a smaller unit."
+                f"The values in {self._columns(tiny)} differ by too little to square.",
+                "rescale to a smaller unit",
             )
         if (constant := spreads <= ROUNDING * np.abs(centres)).any():
             raise FitError(
                 f"Every row has the same value in {self._columns(constant)}, which says nothing about "
-                f"the class. Exclude {_them(constant)}."
+                "the class.",
+                _exclude(constant),
             )
         if (leaks := np.count_nonzero(~flat, axis=0) == 0).any():
             raise FitError(
                 f"The value in {self._columns(leaks)} is constant within every class and differs "
-                f"between them, so it is likely a leak: a copy of the label. Exclude {_them(leaks)}."
+                "between them, so it is likely a leak: a copy of the label.",
+                _exclude(leaks),
             )
 
     def spread(self, moments: Moments) -> None:
@@ -109,8 +110,9 @@ class Checks:
             if flat.any():
                 raise FitError(
                     f"{self._subject} needs every feature to vary within every class, but class "
-                    f"{quote(label)} is constant in {self._columns(flat)}. "
-                    f"{self._regularise}, or exclude {_them(flat)}."
+                    f"{quote(label)} is constant in {self._columns(flat)}.",
+                    self._regularise,
+                    _exclude(flat),
                 )
 
     def rank(self, covariances: Floats) -> None:
@@ -122,21 +124,20 @@ class Checks:
                 where = "every class" if len(covariances) == 1 else f"class {quote(label)}"
                 raise FitError(
                     f"Within {where}, {self._columns(involved)} are collinear: one follows from the rest, so "
-                    f"{self._subject} cannot invert the covariance. "
-                    f"{self._regularise}, or exclude one of them."
+                    f"{self._subject} cannot invert the covariance.",
+                    self._regularise,
+                    "exclude one of them",
                 )
 
     @property
     def _subject(self) -> str:
-        return f"{self.kind} with these settings" if self.kind in ("rda", "auto") else self.kind
+        return f"{self.kind} with these settings" if self.is_tuned else self.kind
 
     @property
-    def _regularise(self) -> str:
-        return (
-            "Leave blend and shrinkage to be tuned"
-            if self.kind in ("rda", "auto")
-            else "Use kind rda or auto"
-        )
+    def _regularise(self) -> Remedy:
+        if self.is_tuned:
+            return Remedy("leave the blend and the shrinkage to be tuned")
+        return Remedy("set {} to rda or auto", "kind")
 
     def _columns(self, chosen: Flags) -> str:
         found = [self.features[column] for column in np.flatnonzero(chosen).tolist()]
@@ -156,5 +157,5 @@ def must_pool(counts: Ints, features: int) -> bool:
     return len(counts) * features**2 > max(MOST_NUMBERS, int(counts.sum()) * features)
 
 
-def _them(chosen: Flags) -> str:
-    return "those columns" if chosen.sum() > 1 else "that column"
+def _exclude(chosen: Flags) -> str:
+    return "exclude those columns" if chosen.sum() > 1 else "exclude that column"

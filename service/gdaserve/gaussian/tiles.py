@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gdaserve.arrays import Floats
+from gdaserve.stopping import checkpoint
 
 TILE = 16
 
@@ -25,6 +26,7 @@ def tiled_product(padded: Floats, matrix: Floats) -> Floats:
 
 def product(rows: Floats, matrix: Floats) -> Floats:
     """`rows @ matrix`, for any rows."""
+    checkpoint()
     padded = blank(*rows.shape)
     padded[: len(rows)] = rows
     return tiled_product(padded, matrix)[: len(rows)]
@@ -36,4 +38,7 @@ def chunk_rows(width: int, numbers: int) -> int:
 
 
 def chunks(total: int, step: int) -> Iterator[slice]:
-    return (slice(start, start + step) for start in range(0, total, step))
+    """Slices that cover `total` rows. Abandoned work stops between them."""
+    for start in range(0, total, step):
+        checkpoint()
+        yield slice(start, start + step)

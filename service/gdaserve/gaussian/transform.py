@@ -1,6 +1,6 @@
 """A per-feature power transform that makes skewed features more nearly normal."""
 
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 
 import numpy as np
 
@@ -67,6 +67,9 @@ class PowerTransform:
             beyond = np.log(edge + climb * reach / (1 + reach)) - log_spreads
             log_slopes.put(cells, np.where(np.isnan(excess), 0, beyond))
         return values, np.add.reduce(log_slopes, axis=1)
+
+    def of_columns(self, columns: list[int]) -> "PowerTransform":
+        return PowerTransform(*(values[columns] for values in astuple(self)))
 
     def invert(self, values: Floats) -> Floats:
         """By bisection, as the transform rises throughout."""

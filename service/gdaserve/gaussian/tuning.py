@@ -1,6 +1,7 @@
 """The choice of blend, shrinkage and transform, by cross-validated log loss."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -96,11 +97,15 @@ class _Fold:
         self.wide = len(train) < x.shape[1]
         self.moments = measure(train, self.labels, len(shares), "diagonal")
         self.residuals = train - self.moments.means[self.labels]
-        self.pooled = None if self.wide else self.residuals.T @ self.residuals / self.moments.freedom
         self.own: dict[int, Floats] = {}
         self.rows, self.truth = x[held], y[held]
         self.log_shares = np.log(shares)
         self.weights = (shares / np.bincount(y))[self.truth]  # undoes the Sample's favour to rare classes
+
+    @cached_property
+    def pooled(self) -> Floats:
+        """Made on first use, so that a search among diagonal models holds no matrix."""
+        return self.residuals.T @ self.residuals / self.moments.freedom
 
     def losses(self, blend: float, shrinkages: Floats) -> Floats:
         moments = self.moments
@@ -152,7 +157,7 @@ class _Fold:
         """The eigenvalues and eigenvectors of class k's blended correlations; if wide, only those above 0."""
         members, rows = self.labels == k, self.moments.counts[k]
         own_weight, blend = ((1 - blend) / (rows - 1), blend) if rows > 1 else (0.0, 1.0)
-        if self.pooled is None:
+        if self.wide:
             weights = blend / self.moments.freedom + own_weight * members
             root = self.residuals * np.sqrt(weights)[:, None] / scales
             values, vectors = np.linalg.eigh(root @ root.T)

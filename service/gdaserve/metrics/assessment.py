@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gdaserve.arrays import Floats, Ints
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Remedy
 from gdaserve.metrics.agreement import agreement, mcc
 from gdaserve.metrics.calibration import calibration
 from gdaserve.metrics.confusion import against_rest, confusion, cross_tabulate
@@ -90,8 +90,8 @@ def _of_class(table: Ints, index: int, area: Metric, confidence: float) -> dict[
 
 def _check(rows: int, positive: int | None, prevalence: float | None) -> None:
     if not rows:
-        raise InputError("There is no row to judge. Send rows that have a label.")
+        raise InputError("There is no row to judge.", "give rows that have a label")
     if prevalence is not None and positive is None:
-        raise InputError("`prevalence` is that of one class, but none is named. Give `positive` as well.")
+        raise InputError("A prevalence is that of one class.", Remedy("name one with {}", "positive"))
     if prevalence is not None and not 0 < prevalence < 1:
-        raise InputError(f"`prevalence` is {prevalence:g}. Give a share above 0 and below 1.")
+        raise InputError(f"The prevalence is {prevalence:g}.", "give a share above 0 and below 1")

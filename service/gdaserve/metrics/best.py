@@ -31,7 +31,8 @@ def best_point(
         where = "short of calling every row positive" if stop == len(tp) - 1 else "at that specificity"
         raise InputError(
             f"No threshold gives {wanted}: {where}, the highest sensitivity is "
-            f"{int(tp[max(stop - 1, 0)]) / positives}. Ask for less."
+            f"{int(tp[max(stop - 1, 0)]) / positives}.",
+            "ask for less",
         )
     if len(limits) == 1 and min_sensitivity is not None:
         last = min(int(np.searchsorted(fp, fp[start], side="right")), stop) - 1

@@ -130,6 +130,6 @@ def _histogram(source: Ranking | Summary, scale_of: ScaleOf, axis: Scale | None)
 def _require_kept(specificity_range: tuple[float, float]) -> None:
     if tuple(specificity_range) != HIGH_SPECIFICITY:
         raise InputError(
-            "A fitted model keeps its partial AUC for specificity 0.9 to 1 only. "
-            "For another range, send a file."
+            "A fitted model keeps its partial AUC for specificity 0.9 to 1 only.",
+            "for another range, give a file",
         )

@@ -15,6 +15,7 @@ from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.metrics.intervals import exact_limits, normal_limits, undefined
 from gdaserve.metrics.ranking import Ranking, blocks, rank, require_both_classes
 from gdaserve.metrics.results import Comparison, Metric
+from gdaserve.stopping import checkpoint
 
 NEEDS_BOTH = "The AUC needs both positive and negative rows."
 TOO_FEW = "DeLong's variance needs at least two positive and two negative rows."
@@ -93,6 +94,7 @@ def _placements(scores: Floats, positive: Flags) -> tuple[Ints, Ints]:
     require_both_classes(*ranking.totals())
 
     def place(rows: Flags, own: Ints, other: Ints) -> Ints:
+        checkpoint()
         order = np.argsort(np.compress(rows, scores))
         placements = np.empty_like(order)
         placements[order] = np.repeat(halves_below(other), own)
@@ -106,6 +108,7 @@ def _placements(scores: Floats, positive: Flags) -> tuple[Ints, Ints]:
 
 def _paired_test(a: str, b: str, of_positives: Ints, of_negatives: Ints, confidence: float) -> Comparison:
     """The test, from each row's placement under `a` minus that under `b`."""
+    checkpoint()
     positives, negatives = len(of_positives), len(of_negatives)
     difference = int(of_positives.sum()) / (2 * positives * negatives)
     result = Comparison(a=a, b=b, difference=difference, lower=None, upper=None, z=None, p_value=None)

@@ -7,6 +7,7 @@ from gdaserve.metrics.delong import NEEDS_BOTH, auc, halves_below
 from gdaserve.metrics.intervals import undefined
 from gdaserve.metrics.ranking import Ranking, running_total, tally
 from gdaserve.metrics.results import Metric
+from gdaserve.stopping import checkpoint
 
 
 def multiclass_aucs(log_odds: Floats, actual: Ints, confidence: float) -> tuple[Metric, list[Metric]]:
@@ -24,6 +25,7 @@ def multiclass_aucs(log_odds: Floats, actual: Ints, confidence: float) -> tuple[
     starts = running_total(sizes[present])[:-1]
     total = 0.0
     for position, index in enumerate(present.tolist()):
+        checkpoint()
         scores = log_odds[:, index][order]
         groups = np.split(scores, starts[1:])
         for group in groups:

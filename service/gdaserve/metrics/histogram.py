@@ -26,7 +26,7 @@ def even_edges(least: float, most: float, scale: Scale) -> Floats:
     """Edges from `least` to `most`, equally far apart on the axis; fewer where floats run out."""
     if scale == "log" and least <= 0:
         raise InputError(
-            f"A log axis needs scores above 0, but they go down to {least:g}. Use a linear or symlog axis."
+            f"A log axis needs scores above 0, but they go down to {least:g}.", "use a linear or symlog axis"
         )
     if least == most:
         ends = (least - least / 2, least * 2) if least else (-0.5, 0.5)

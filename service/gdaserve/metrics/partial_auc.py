@@ -16,7 +16,8 @@ def partial_area(tp: Ints, fp: Ints, specificity: tuple[float, float]) -> float:
     if not (low >= 0 and high <= 1 and high - low >= NARROWEST):
         raise InputError(
             f"The range of specificity, {low:g} to {high:g}, must rise by at least {NARROWEST:g} and lie "
-            "within 0 to 1. Give one like 0.9 to 1."
+            "within 0 to 1.",
+            "give one like 0.9 to 1",
         )
     positives, negatives = int(tp[-1]), int(fp[-1])
     area = _area_until(tp, fp, (1 - low) * negatives) - _area_until(tp, fp, (1 - high) * negatives)

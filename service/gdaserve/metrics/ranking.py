@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Remedy
+from gdaserve.gaussian.tiles import chunks
+from gdaserve.stopping import checkpoint
 
 # Small enough that a formula's temporaries stay in the cache, and that BLAS starts no threads.
 BLOCK = 8192
@@ -39,9 +41,10 @@ class Ranking:
 
 def rank(scores: Floats, positive: Flags) -> Ranking:
     """Count the positive and the other rows at each distinct score."""
+    checkpoint()
     distinct, rows = tally(np.sort(scores))
     if len(distinct) and not np.isfinite(distinct[[0, -1]]).all():  # NaN sorts last
-        raise InputError("A score is not a finite number. Remove or correct the rows that have one.")
+        raise InputError("A score is not a finite number.", "remove or correct the rows that have one")
     # Sorting values is several times faster than argsort. Only the rarer class has to be looked up.
     mostly_positive = 2 * np.count_nonzero(positive) > len(scores)
     rarer = np.compress(~positive if mostly_positive else positive, scores)
@@ -70,13 +73,15 @@ def running_total(counts: Ints) -> Ints:
 
 def blocks(length: int, width: int = 1) -> Iterator[slice]:
     """Slices that cover `length` rows, for sums that would otherwise need whole-array temporaries."""
-    rows = max(BLOCK // width, 1)
-    return (slice(start, start + rows) for start in range(0, length, rows))
+    return chunks(length, max(BLOCK // width, 1))
 
 
 def require_both_classes(positives: int, negatives: int) -> None:
     if not (positives and negatives):
         raise InputError(
             f"A ROC curve needs both classes, but the rows are {positives:,} positive and {negatives:,} "
-            "negative. Send rows of both, or check `positive` and `labels`."
+            "negative.",
+            "give rows of both",
+            Remedy("check {}", "positive"),
+            Remedy("check {}", "labels"),
         )

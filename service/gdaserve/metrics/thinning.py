@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdaserve.arrays import Ints
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Remedy
 
 
 def thin(tp: Ints, fp: Ints, best: int, max_points: int) -> Ints:
@@ -12,7 +12,7 @@ def thin(tp: Ints, fp: Ints, best: int, max_points: int) -> Ints:
         return np.arange(len(tp))
     if max_points < 3:
         raise InputError(
-            f"`max_points` is {max_points}, but a curve keeps both ends and its best point. Give 3 or more."
+            "A curve keeps both ends and its best point.", Remedy("set {} to 3 or more", "max_points")
         )
     # Distance along the curve is tpr + fpr, here times both totals.
     distance = tp * int(fp[-1])

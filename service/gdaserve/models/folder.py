@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from importlib import resources as package_files
 from pathlib import Path
 
-from gdaserve.errors import InputError, ModelError, UnknownModelError, in_file
+from gdaserve.errors import InputError, ModelError, Remedy, UnknownModelError, in_file
+from gdaserve.models.accounting import Resources
 from gdaserve.models.model import Model
-from gdaserve.models.rows import Resources
 from gdaserve.models.spec import read_spec
 from gdaserve.models.storage import load_model
-from gdaserve.models.training import source_of, train
+from gdaserve.models.trainer import source_of, train
 from gdaserve.phrases import names, quote
 
 BUILTIN_DEFAULT = "qda"
@@ -32,7 +32,9 @@ class Catalog:
             return model
         choices = names(list(self.models), 20)
         if name is None:
-            raise InputError(f"There is no default model. Name one with the option 'model': {choices}.")
+            raise InputError(
+                f"There is no default model among {choices}.", Remedy("name one with {}", "model")
+            )
         raise UnknownModelError(f"There is no model {quote(name)}. The models are {choices}.")
 
 

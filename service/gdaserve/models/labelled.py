@@ -8,8 +8,9 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError
+from gdaserve.models.accounting import Resources, Rows, Skipped, check_answer_size
+from gdaserve.models.features import encode
 from gdaserve.models.model import Classifier, Scored
-from gdaserve.models.rows import Resources, Rows, Skipped, check_answer_size
 from gdaserve.models.screening import Screening, naming_lines
 from gdaserve.models.vocabulary import Vocabulary
 from gdaserve.phrases import count, quote
@@ -121,14 +122,12 @@ class _Reading:
         usable, incomplete, atypical = labelled.copy(), np.zeros_like(labelled), np.zeros_like(labelled)
         values, by_model = [], []
         for classifier, priors in self._request.scorers:
-            positions = [self._position[feature] for feature in classifier.features]
-            whole = positions == list(range(len(self._position)))
-            x = block.numbers if whole else block.numbers[:, positions]
+            x = encode(classifier.inputs, block, self._position)
             with naming_lines(block):
                 scored = classifier.score(x, priors)
             measured = scored.scores.observed > 0
             usable &= measured
-            incomplete |= scored.scores.observed < len(positions)
+            incomplete |= scored.scores.observed < x.shape[1]
             atypical |= scored.atypical
             values.append(scored.log_odds)
             by_model.append((x, scored, labelled & measured))
@@ -166,7 +165,7 @@ class _Reading:
         ]
         self._rows["skipped"] = self._unlabelled.rows + self._unmeasured.rows
         if not self._rows["used"]:
-            raise InputError(" ".join(["No row can be used.", *skips, "Send rows that have both."]))
+            raise InputError(" ".join(["No row can be used.", *skips]), "give rows that have both")
         notes = [*table_notes, *skips]
         if self._rows["incomplete"]:
             notes.append(f"{count(self._rows['incomplete'], 'row')} had missing values: scored on the rest.")

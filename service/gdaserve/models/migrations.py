@@ -10,7 +10,7 @@ from gdaserve.gaussian.ranges import Ranges
 from gdaserve.gaussian.transform import PowerTransform
 from gdaserve.metrics.delong import with_interval
 from gdaserve.metrics.results import CONFIDENCE
-from gdaserve.models.format import summary_entry
+from gdaserve.models.fitted_file import summary_entry
 from gdaserve.models.privacy import blurred, summaries_of
 
 Entries = dict[str, Any]
@@ -31,15 +31,6 @@ def migrate(entries: Entries, format_: int) -> Entries:
 
 def _from_1(old: Entries) -> Entries:
     """Format 1 has no ranges, keeps private test rows' scores, and may quote a cell in a note."""
-    covariances = np.array(old["covariances"], float)
-    transform = old["transform"] and PowerTransform(**{k: np.array(v) for k, v in old["transform"].items()})
-    with np.errstate(all="ignore"):
-        ranges = Ranges.of_normals(
-            np.array(old["means"]),
-            covariances if covariances.ndim == 2 else np.diagonal(covariances, axis1=1, axis2=2),
-            transform,
-            np.array(old["centres"]),
-        )
     validation = old["validation"]
     if isinstance(test := validation["evidence"], dict) and test["digest"] != _PUBLIC_TEST:
         summaries = summaries_of(np.array(test["actual"]), np.array(test["log_odds"]))
@@ -48,10 +39,33 @@ def _from_1(old: Entries) -> Entries:
     _widen_aucs(validation["assessment"], old["positive"])
     for notes in (old["notes"], validation["notes"]):
         notes[:] = [re.sub(r"^The point in '.*?' ", "The point ", note) for note in notes]
-    return old | {
-        "source": old["version"],
-        "ranges": {key: value if value is None else value.tolist() for key, value in vars(ranges).items()},
-    }
+    aliases = old["aliases"]["columns"]
+    features = [
+        {"name": name, "type": "number", "aliases": aliases.pop(name, [])} for name in old["features"]
+    ]
+    new = {"source": old["version"], "features": features, "ranges": _ranges(old), "density": _density(old)}
+    return {key: old[key] for key in old.keys() - {"means", "covariances", "transform"}} | new
+
+
+def _ranges(old: Entries) -> Entries:
+    covariances = np.array(old["covariances"], float)
+    variances = covariances if covariances.ndim == 2 else np.diagonal(covariances, axis1=1, axis2=2)
+    transform = old["transform"] and PowerTransform(**{k: np.array(v) for k, v in old["transform"].items()})
+    with np.errstate(all="ignore"):
+        ranges = Ranges.of_normals(np.array(old["means"]), variances, transform, np.array(old["centres"]))
+    return {key: value if value is None else value.tolist() for key, value in vars(ranges).items()}
+
+
+def _density(old: Entries) -> Entries:
+    """Format 1 has a covariance for each class or one for all, and only the diagonals if the rest is 0."""
+    stored = old["covariances"]
+    is_diagonal = not isinstance(stored[0][0], list)
+    if is_diagonal and (len(stored) > 1 or old["tuning"]):
+        family, spread = "diagonal", {"variances": stored}
+    else:  # an LDA needs its matrix even if that is diagonal, as it is for one feature
+        family = "pooled" if len(stored) == 1 else "separate"
+        spread = {"covariances": [np.diag(stored[0]).tolist()] if is_diagonal else stored}
+    return {"type": family, "transform": old["transform"], "parameters": {"means": old["means"], **spread}}
 
 
 def _widen_aucs(assessment: Entries, positive: str | None) -> None:

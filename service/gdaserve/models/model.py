@@ -1,23 +1,24 @@
 """A fitted model: a frozen value that scores rows, and the record of how well it does."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Place
 from gdaserve.gaussian.atypical import is_atypical
 from gdaserve.gaussian.decisions import log_odds
-from gdaserve.gaussian.densities import Scores
-from gdaserve.gaussian.explain import surprises
+from gdaserve.gaussian.density import Scores
+from gdaserve.gaussian.discriminants import Discriminants, as_pooled, discriminants
 from gdaserve.gaussian.fitting import Fit
-from gdaserve.gaussian.kinds import Kind
+from gdaserve.gaussian.kinds import KINDS, Kind
 from gdaserve.metrics.results import Assessment
 from gdaserve.metrics.summary import Summary
-from gdaserve.models.rows import Rows
+from gdaserve.models.accounting import Rows
+from gdaserve.models.features import Feature
 from gdaserve.models.spec import Aliases
 from gdaserve.phrases import quote
 from gdaserve.tables.wanted import Column
@@ -36,40 +37,60 @@ class OutOfRangeError(InputError):
 
     def __init__(self, classifier: "Classifier", x: Floats, row: int) -> None:
         column = int(np.nanargmax(classifier.remoteness(x[row])))
-        feature = quote(classifier.features[column])
-        super().__init__(
-            f"{feature} is {x[row, column]:.6g}, which is too far out to score. Check the value."
-        )
+        feature = classifier.features[column]
+        cause = f"{quote(feature)} is {x[row, column]:.6g}, which is too far out to score."
+        super().__init__(cause, "check the value", place=Place(column=feature))
         self.row = row
 
-    def at(self, place: str) -> InputError:
-        return InputError(f"{place}: {self}")
+    def at(self, called: str, line: int | None = None, unit: str = "line") -> InputError:
+        return InputError(
+            f"{called}: {self.cause}", *self.remedies, place=Place(line, self.place.column, unit)
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Classifier:
+    """`counts` are the training rows of each class. A ValueError says which parts do not fit together."""
+
     name: str
     kind: Kind
-    features: tuple[str, ...]
+    inputs: tuple[Feature, ...]
     classes: tuple[str, ...]
     positive: int | None
     priors: Floats
-    counts: Ints
+    counts: Ints | None = None
     fit: Fit
     target: str
     layout: tuple[str, ...]
     aliases: Aliases
 
+    def __post_init__(self) -> None:
+        shape = len(self.classes), len(self.features)
+        require((len(set(self.classes)), len(set(self.features))) == shape, "a name comes twice")
+        require(self.fit.density.means.shape == shape, "the density is not of these classes and features")
+        require(abs(self.priors.sum() - 1) < 1e-9, "the priors do not sum to 1")
+        if KINDS[self.kind].has_discriminants:
+            as_pooled(self.fit.density)
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.inputs)
+
     @cached_property
     def columns(self) -> tuple[Column, ...]:
-        return tuple(self.aliases.column(feature) for feature in self.features)
+        return tuple(feature.column for feature in self.inputs)
+
+    def discriminants(self, priors: Floats, positive: int | None) -> Discriminants | None:
+        return (
+            discriminants(self.fit.density, priors, positive) if KINDS[self.kind].has_discriminants else None
+        )
 
     def class_name(self, index: int | None) -> str | None:
         return None if index is None else self.classes[index]
 
     def score(self, x: Floats, priors: Floats) -> Scored:
         """Score the rows of `x`, in which NaN means not measured."""
-        scores = self.fit.densities.score(x)
+        scores = self.fit.density.score(x)
         if not np.isfinite(scores.log_densities).all():
             raise OutOfRangeError(self, x, int(np.isfinite(scores.log_densities).all(axis=1).argmin()))
         atypical = is_atypical(scores, self.fit.cutoff, len(self.features))
@@ -85,7 +106,7 @@ class Classifier:
         """
         far = self.fit.ranges.far(x)
         if len(odd := np.flatnonzero(~far.any(axis=1))):
-            owed = surprises(self.fit.densities, x[odd], squared_distances[odd].argmin(axis=1))
+            owed = self.fit.density.surprises(x[odd], squared_distances[odd].argmin(axis=1))
             far[odd] = owed >= NEARLY_AS_MUCH * owed.max(axis=1, keepdims=True)
         return far
 
@@ -120,10 +141,23 @@ class Validation:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model(Classifier):
+    """One that was fitted elsewhere has no `counts`, `file` or `validation`."""
+
     version: str
-    source: str  # a digest of the spec and the data
-    file: str
-    left_out: Mapping[str, str]
-    notes: Sequence[str]
+    source: str  # a digest of the settings and the data
     example: Floats
-    validation: Validation
+    file: str | None = None
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    validation: Validation | None = None
+
+
+def rounded_example(means: Floats, fit: Fit) -> Floats:
+    """A class's means, with no more digits than matter."""
+    digits = 3 - np.floor(np.log10(fit.spreads)).astype(int)
+    return np.array([round(mean, digit) for mean, digit in zip(means.tolist(), digits.tolist(), strict=True)])
+
+
+def require(condition: bool, otherwise: str) -> None:
+    if not condition:
+        raise ValueError(otherwise)

@@ -23,7 +23,8 @@ def naming_lines(block: Block) -> Iterator[None]:
     try:
         yield
     except OutOfRangeError as error:
-        raise error.at(f"Line {block.lines([error.row])[0]}") from None
+        (line,) = block.lines([error.row])
+        raise error.at(f"Line {line}", line) from None
 
 
 class _Sample:
@@ -70,7 +71,8 @@ class Screening:
         if empty := [classifier.features[at] for at in np.flatnonzero(self._empty)]:
             notes.append(f"The file has no value at all under {names(empty, 20)}, so {model} did without.")
 
-        off_scale = classifier.fit.ranges.off_scale(self._all.rows, int(classifier.counts.sum()))
+        trained_on = math.inf if classifier.counts is None else int(classifier.counts.sum())
+        off_scale = classifier.fit.ranges.off_scale(self._all.rows, trained_on)
         values = {at: self._all.rows[:, at] for at in np.flatnonzero(off_scale).tolist()}
         refused = bool(values) or 2 * atypical > rows
         usual = USUALLY_ATYPICAL * rows
@@ -99,7 +101,7 @@ class Screening:
     def _values_at_fault(self) -> dict[int, Floats]:
         """By column, for the columns that account for most of the atypical rows, the worst first."""
         x = self._atypical.rows
-        at_fault = self._classifier.at_fault(x, self._classifier.fit.densities.score(x).squared_distances)
+        at_fault = self._classifier.at_fault(x, self._classifier.fit.density.score(x).squared_distances)
         rows = at_fault.sum(axis=0)
         worst_first = np.argsort(-rows, kind="stable").tolist()
         return {at: x[at_fault[:, at], at] for at in worst_first if 4 * rows[at] > rows.max()}
@@ -119,7 +121,8 @@ class Screening:
         """Judged from the row counts and the means, which the card shows anyway."""
         classifier = self._classifier
         return bool(
-            self._complete == classifier.counts.sum()
+            classifier.counts is not None
+            and self._complete == classifier.counts.sum()
             and (counts >= classifier.counts).all()
             and (classifier.remoteness(self._sums / self._complete) < SAME_MEAN).all()
         )

@@ -1,4 +1,4 @@
-"""A spec: what to fit, on which data."""
+"""The settings of a fit, and a spec, which adds the paths of its data."""
 
 import hashlib
 import json
@@ -10,8 +10,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, ValidationError, model_validator
 
 from gdaserve.errors import ModelError
-from gdaserve.gaussian.kinds import Kind
+from gdaserve.gaussian.kinds import KINDS, Kind
 from gdaserve.models.fields import Encoding, Name, Priors, Schema, Share, complaints
+from gdaserve.phrases import names
 from gdaserve.tables.wanted import Column
 
 
@@ -25,31 +26,55 @@ class Aliases(Schema):
         return Column(name, tuple(self.columns.get(name, ())), required)
 
 
-class Spec(Schema):
-    data: Path
+class FitSettings(Schema):
     target: Name
+    """The column of labels; in a file with no header, its number."""
     kind: Kind = "auto"
+    """The kind of model. Without it, `auto`."""
     features: Annotated[list[Name], Field(min_length=1)] | None = None
+    """The columns to use, in this order. Without it, the numeric columns."""
     exclude: list[Name] = Field(default_factory=list)
+    """Columns to leave out."""
     positive: Name | None = None
+    """The class of interest. Without it, the later of two."""
     priors: Priors = "estimated"
-    test: Path | None = None
+    """`estimated` (default), `equal`, or by class, as in `a:0.9,b:0.1`."""
     public_test: bool = False
+    """The test file is public, so its rows' scores may be kept and shown."""
     allow_atypical: bool = False
+    """Validate although the test file is unlike the training data."""
     encoding: Encoding | None = None
+    """The data's code page, such as `cp1252`, if it is not Unicode."""
     blend: Share | None = None
+    """For `rda`: the weight of the pooled covariance, from 0 to 1. Without it, tuned."""
     shrinkage: Share | None = None
+    """For `rda`: how far correlations shrink, from 0 to 1. Without it, tuned."""
     aliases: Aliases = Field(default_factory=Aliases)
+    """Other spellings of columns and labels."""
+
+    @classmethod
+    def checked(cls, settings: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(settings)
+        except ValidationError as error:
+            raise ModelError(
+                f"Check the settings: {complaints(error.errors(), cls.model_fields, 'setting')}."
+            ) from None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.kind != "rda" and (self.blend, self.shrinkage) != (None, None):
-            raise ValueError("'blend' and 'shrinkage' apply to the kind 'rda' only")
+        for name in self.of_kind():
+            if name not in KINDS[self.kind].settings:
+                takers = [kind for kind, method in KINDS.items() if name in method.settings]
+                raise ValueError(f"'{name}' applies to the kind {names(takers)} only")
         if self.features and self.exclude:
             raise ValueError("give 'features' or 'exclude', not both")
-        if self.test is None and (self.public_test or self.allow_atypical):
-            raise ValueError("'public_test' and 'allow_atypical' apply to a 'test' file only")
         return self
+
+    def of_kind(self) -> dict[str, float]:
+        """The settings that were given, of those that only some kinds take."""
+        special = {name for method in KINDS.values() for name in method.settings}
+        return self.model_dump(include=special, exclude_none=True)
 
     def digest(self, data_digest: str, test_digest: str | None) -> str:
         """A digest of the settings and of the files' contents. Where the files lie plays no part.
@@ -62,13 +87,20 @@ class Spec(Schema):
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def make_spec(settings: Mapping[str, Any]) -> Spec:
-    try:
-        return Spec.model_validate(settings)
-    except ValidationError as error:
-        raise ModelError(
-            f"Check the settings: {complaints(error.errors(), Spec.model_fields, 'setting')}."
-        ) from None
+class Spec(FitSettings):
+    data: Path
+    """The table to fit on."""
+    test: Path | None = None
+    """A labelled file to validate on, in place of cross-validation."""
+
+    @model_validator(mode="after")
+    def _has_test(self) -> Self:
+        if self.test is None and (self.public_test or self.allow_atypical):
+            raise ValueError("'public_test' and 'allow_atypical' apply to a 'test' file only")
+        return self
+
+
+make_spec = Spec.checked
 
 
 def read_spec(path: Path) -> Spec:

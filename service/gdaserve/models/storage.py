@@ -12,15 +12,16 @@ from pydantic import ValidationError
 
 from gdaserve.errors import ModelError
 from gdaserve.limits import Limits
+from gdaserve.models.entries import FORMAT, ModelFile
 from gdaserve.models.fields import complaints
-from gdaserve.models.format import FORMAT, ModelFile, from_model, to_model
+from gdaserve.models.fitted_file import from_model, to_model
 from gdaserve.models.migrations import migrate
 from gdaserve.models.model import Model
 
 
 def save_model(model: Model, path: Path) -> None:
     """Write beside `path` and rename, so that a crash leaves the old file whole."""
-    content = orjson.loads(orjson.dumps(from_model(model), option=orjson.OPT_SERIALIZE_NUMPY))
+    content = orjson.loads(orjson.dumps(from_model(model), default=np.ndarray.tolist))
     entries = {"format": FORMAT, "checksum": checksum(content)} | content
     lines = [orjson.dumps(key) + b": " + orjson.dumps(value) for key, value in entries.items()]
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,28 +43,30 @@ def load_model(path: Path, limits: Limits, name: str | None = None) -> Model:
     try:
         content = orjson.loads(path.read_bytes())
     except orjson.JSONDecodeError as error:
-        raise ModelError(f"It is cut short or is not JSON ({error}). Copy or fit it again.") from None
+        raise ModelError(f"It is cut short or is not JSON ({error}).", "copy or fit it again") from None
     found = content.pop("format", None) if isinstance(content, dict) else None
     if type(found) is not int or found < 1:
-        raise ModelError("It is not a fitted model: it has no 'format' number. Move it out of the folder.")
+        raise ModelError("It is not a fitted model: it has no 'format' number.", "move it out of the folder")
     if found > FORMAT:
-        raise ModelError(f"It has format {found}, and this release reads up to {FORMAT}. Upgrade gdaserve.")
+        raise ModelError(f"It has format {found}, and this release reads up to {FORMAT}.", "upgrade gdaserve")
     try:
         if content.pop("checksum", None) != checksum(content):
             raise ValueError("its checksum does not match, so it was edited or damaged")
         model = to_model(name or path.stem, ModelFile.model_validate(migrate(content, found)))
     except ValidationError as error:
         raise ModelError(
-            f"It is not whole: {complaints(error.errors(), ModelFile.model_fields, 'entry')}. Fit it again."
+            f"It is not whole: {complaints(error.errors(), ModelFile.model_fields, 'entry')}.", "fit it again"
         ) from None
     except (ValueError, RecursionError) as error:
-        raise ModelError(f"It cannot be trusted: {error}. Copy or fit it again.") from None
+        raise ModelError(f"It cannot be trusted: {error}.", "copy or fit it again") from None
     for noun, items, most in (
         ("features", model.features, limits.max_features),
         ("classes", model.classes, limits.max_classes),
     ):
         if len(items) > most:
-            raise ModelError(f"It has {len(items):,} {noun}, and the limit is {most:,} (max_{noun}).")
+            raise ModelError(
+                f"It has {len(items):,} {noun}, and the limit is {most:,} (max_{noun}).", "raise the limit"
+            )
     return model
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gdaserve.arrays import Ints
-from gdaserve.errors import InputError, LabelsError
+from gdaserve.errors import InputError, LabelsError, Place, Remedy
 from gdaserve.phrases import names, quote
 from gdaserve.tables.labels import LabelMatcher, class_order
 from gdaserve.tables.names import MOST_FACTS
@@ -48,9 +48,10 @@ class Vocabulary:
             form = ",".join(f"{quote(label)[1:-1]}:CLASS" for label in unknown[:3])
             raise LabelsError(
                 f"The column {quote(self.column)} has {names(unknown)} (first on line {line}), but the "
-                f"classes are {names(classes, 10)}. Codes are never guessed: say which class each label is "
-                f"with the option 'labels', as in labels={form}. If it is no label, such as a total or an "
-                "error value, correct or remove the row.",
+                f"classes are {names(classes, 10)}. Codes are never guessed.",
+                Remedy("say which class each label is with {}", "labels", form),
+                "if it is no label, such as a total or an error value, correct or remove the row",
+                place=Place(line, self.column),
                 labels=class_order(self.labels)[:MOST_FACTS],
                 classes=classes,
             )
@@ -60,5 +61,7 @@ class Vocabulary:
         if len(self._numbers) >= SPELLINGS_PER_CLASS * self._max_classes:
             raise InputError(
                 f"The column {quote(self.column)} has more than {self._max_classes:,} different values, such "
-                f"as {names(self.labels[:3])}, so it does not hold classes. Name the column that does."
+                f"as {names(self.labels[:3])}, so it does not hold classes.",
+                "name the column that does",
+                place=Place(column=self.column),
             )

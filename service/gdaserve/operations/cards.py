@@ -1,16 +1,16 @@
 """What the service says about its models."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
 
 from gdaserve.arrays import Floats
-from gdaserve.gaussian.discriminants import discriminants
 from gdaserve.metrics.results import CONFIDENCE
+from gdaserve.models.data_sets import Origin
 from gdaserve.models.folder import Catalog, builtin
 from gdaserve.models.model import Model, TestScores
-from gdaserve.models.training import file_digest
 from gdaserve.operations.predictor import identify
-from gdaserve.operations.schemas import Card, CardValidation, ModelList, ModelSummary
+from gdaserve.operations.schemas import Card, CardValidation, Chosen, ModelList, ModelSummary
 
 SAMPLE_FILE = "wdbc_test.csv"
 
@@ -20,14 +20,15 @@ def list_models(catalog: Catalog) -> ModelList:
     return {"default": default, "models": [_summary(model) for model in catalog.models.values()]}
 
 
-def covariances(model: Model) -> dict[str, Floats]:
-    matrices = model.fit.densities.covariances
-    return dict(zip(model.classes if len(matrices) > 1 else ["pooled"], matrices, strict=True))
+def covariance_rows(model: Model) -> Iterator[tuple[str, Iterator[Floats]]]:
+    """The card's `covariances`: each matrix's name and its rows, which a diagonal model makes as they go."""
+    matrices = model.fit.density.covariance_rows()
+    return zip(model.classes if len(matrices) > 1 else ["pooled"], matrices, strict=True)
 
 
 def card(model: Model) -> Card:
     """All but the covariances, which can run to millions of numbers."""
-    densities = model.fit.densities
+    density, counts = model.fit.density, model.counts
 
     def by_feature(values: Floats) -> dict[str, float]:
         return dict(zip(model.features, values.tolist(), strict=True))
@@ -35,40 +36,37 @@ def card(model: Model) -> Card:
     result: Card = {
         **_summary(model),  # type: ignore[typeddict-item]  # mypy wants the optional keys in here too
         "priors": _priors(model),
-        "means": dict(zip(model.classes, map(by_feature, densities.means), strict=True)),
+        "means": dict(zip(model.classes, map(by_feature, density.means), strict=True)),
         "atypical_distance": model.fit.cutoff**0.5,
         "training": {
             "file": model.file,
             "target": model.target,
-            "rows": int(model.counts.sum()),
-            "counts": dict(zip(model.classes, model.counts.tolist(), strict=True)),
+            "rows": None if counts is None else int(counts.sum()),
+            "counts": None if counts is None else dict(zip(model.classes, counts.tolist(), strict=True)),
             "left_out": dict(model.left_out),
             "notes": list(model.notes),
         },
         "validation": validation(model),
         "example": by_feature(model.example),
     }
-    if model.kind == "lda":
-        lines = discriminants(densities, model.priors, model.positive)
+    if lines := model.discriminants(model.priors, model.positive):
         result["discriminants"] = [
             {"weights": by_feature(weights), "bias": bias}
             for weights, bias in zip(lines.weights.T, lines.bias.tolist(), strict=True)
         ]
     if tuning := model.fit.tuning:
-        result["tuning"] = {
-            "blend": tuning.blend,
-            "shrinkage": tuning.shrinkage,
-            "transform": tuning.transform,
-        }
-    if densities.transform:
-        result["transform"] = {key: by_feature(values) for key, values in asdict(densities.transform).items()}
-    evidence = model.validation.evidence
+        result["tuning"] = Chosen(blend=tuning.blend, shrinkage=tuning.shrinkage, transform=tuning.transform)
+    if density.transform:
+        result["transform"] = {key: by_feature(values) for key, values in asdict(density.transform).items()}
+    evidence = model.validation and model.validation.evidence
     if isinstance(evidence, TestScores) and evidence.digest == _sample_digest():
         result["sample_file"] = f"static/{SAMPLE_FILE}"
     return result
 
 
-def validation(model: Model) -> CardValidation:
+def validation(model: Model) -> CardValidation | None:
+    if model.validation is None:
+        return None
     return {
         "method": model.validation.method,
         "model": identify(model),
@@ -96,4 +94,4 @@ def _priors(model: Model) -> dict[str, float]:
 
 @cache
 def _sample_digest() -> str:
-    return file_digest(builtin("data") / SAMPLE_FILE)
+    return Origin.of_path(builtin("data") / SAMPLE_FILE).digest()

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Ints
-from gdaserve.errors import ColumnsError, InputError, LabelsError, Remedy
-from gdaserve.models.classes import ClassNames
+from gdaserve.errors import ColumnsError, InputError, LabelsError, Place, Remedy
+from gdaserve.models.accounting import Resources
+from gdaserve.models.class_names import ClassNames
 from gdaserve.models.folder import Catalog
 from gdaserve.models.labelled import Labelled, Labels, Request, read_labelled
 from gdaserve.models.model import Model
-from gdaserve.models.rows import Resources
 from gdaserve.operations.options import LabelOptions
 from gdaserve.operations.slips import is_slip
 from gdaserve.phrases import names, quote, shorten
@@ -49,7 +49,10 @@ def read_columns(
     guide = catalog.default
     target = options.target or (guide.target if guide else _NO_TARGET)
     if target == predicted or target in scores:
-        raise InputError(f"{quote(target)} cannot be judged against itself. Name another 'target'.")
+        raise InputError(
+            f"{quote(target)} cannot be judged against itself.",
+            Remedy("name another label column with {}", "target"),
+        )
     request = Request(
         target=column_of(target, guide),
         guide=guide,
@@ -73,18 +76,22 @@ def read_columns(
     if len(classes) > resources.limits.max_classes:
         raise InputError(
             f"There are {len(classes):,} classes, and the limit is {resources.limits.max_classes:,} "
-            "(max_classes). Check that 'target' and 'predicted' name columns of labels."
+            "(max_classes).",
+            *(Remedy("check that {} names a column of labels", option) for option in ("target", "predicted")),
         )
     positive = _positive(classes, options, guide)
     if positive is None and (scores or len(classes) <= 2):
-        raise InputError(f"Name the class of interest with the option 'positive': {names(classes, 20)}.")
+        raise InputError(
+            f"There is no class of interest among {names(classes, 20)}.",
+            Remedy("name one with {}", "positive"),
+        )
     if scores and positive is not None and len(classes) > 2:
         others = [name for at, name in enumerate(classes) if at != positive]
         if options.positive is None and guide and classes != guide.classes:
             raise LabelsError(
-                f"Besides {quote(classes[positive])} there are the labels {names(others, 10)}. If some are "
-                "other spellings of a class, map them with the option 'labels'. If they are all negative, "
-                "say so by giving the option 'positive'.",
+                f"Besides {quote(classes[positive])} there are the labels {names(others, 10)}.",
+                Remedy("if some are other spellings of a class, map them with {}", "labels"),
+                Remedy("if they are all negative, say so by giving {}", "positive"),
                 labels=classes[:MOST_FACTS],
                 classes=guide.classes,
             )
@@ -182,8 +189,9 @@ def _check_alike(
         real = [classes[at] for at in np.flatnonzero(actual).tolist()]
         raise LabelsError(
             f"The column {quote(columns[1].vocabulary.column)} has {names(strays)}, but the actual classes "
-            f"are {names(real, 10)}. Say which class each is with the option 'labels', as in "
-            f"labels={quote(strays[0])[1:-1]}:CLASS; a class of its own maps to itself.",
+            f"are {names(real, 10)}. A class of its own maps to itself.",
+            Remedy("say which class each is with {}", "labels", f"{shorten(strays[0])}:CLASS"),
+            place=Place(column=columns[1].vocabulary.column),
             labels=strays[:MOST_FACTS],
             classes=real,
         )

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Floats
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.decisions import decide
 from gdaserve.metrics.assessment import assess
 from gdaserve.metrics.curve import ScaleOf
 from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Curve
+from gdaserve.models.accounting import Resources
 from gdaserve.models.folder import Catalog
 from gdaserve.models.labelled import Request, Scorer, read_labelled
-from gdaserve.models.rows import Resources
 from gdaserve.operations.columns import read_columns
 from gdaserve.operations.curves import backwards_note, trace
 from gdaserve.operations.options import CurveOptions, EvaluateOptions
@@ -100,7 +100,10 @@ def _judge_column(
     if options.predicted:
         options.refuse("threshold", when="to ready-made predictions")
     elif options.threshold is None:
-        raise InputError("With 'score', give a 'threshold' too. /roc recommends one.")
+        raise InputError(
+            "A score is judged against a threshold, and its ROC curve recommends one.",
+            Remedy("give it with {}", "threshold"),
+        )
     scores = [options.score] if options.score else []
     options.directions(scores)
     judged = read_columns(catalog, source, options, resources, scores=scores, predicted=options.predicted)
@@ -109,7 +112,10 @@ def _judge_column(
     direction = options.direction_of(options.score or "")
     rankings = {}
     if positive is None and options.prevalence is not None:
-        raise InputError(f"A prevalence needs the option 'positive': one of {names(classes, 20)}.")
+        raise InputError(
+            f"A prevalence needs a class of interest among {names(classes, 20)}.",
+            Remedy("name one with {}", "positive"),
+        )
     if positive is not None and len(classes) != 2 and (options.score or len(classes) == 1):
         judged.labels[:] = [(column == positive).astype(np.int16) for column in judged.labels]
         classes, positive = [f"not {classes[positive]}", classes[positive]], 1

@@ -1,7 +1,5 @@
 """A model on two of its features: each class's ellipse, and where each class is predicted."""
 
-import math
-from dataclasses import astuple
 from typing import cast
 
 import numpy as np
@@ -9,8 +7,6 @@ import numpy as np
 from gdaserve.arrays import Floats
 from gdaserve.errors import InputError
 from gdaserve.gaussian.decisions import log_odds
-from gdaserve.gaussian.densities import Densities
-from gdaserve.gaussian.transform import PowerTransform
 from gdaserve.models.model import Model
 from gdaserve.operations.options import PlaneOptions
 from gdaserve.operations.predictor import identify
@@ -18,7 +14,6 @@ from gdaserve.operations.schemas import Axis, Plane, Territory
 from gdaserve.phrases import names, quote
 
 GRID = 120
-RADIUS = math.sqrt(-2 * math.log(0.05))  # a circle of this radius holds 95% of a standard normal in the plane
 
 
 def plane(model: Model, options: PlaneOptions) -> Plane:
@@ -26,18 +21,9 @@ def plane(model: Model, options: PlaneOptions) -> Plane:
 
     pair = [_feature(model, options.x, "x"), _feature(model, options.y, "y")]
     if pair[0] == pair[1]:
-        raise InputError("'x' and 'y' are the same feature. Choose two.")
-    whole = model.fit.densities
-    transform = whole.transform and PowerTransform(*(values[pair] for values in astuple(whole.transform)))
-    marginal = Densities(whole.means[:, pair], whole.covariances[:, pair][:, :, pair], transform)
-
-    def in_units(points: Floats) -> Floats:
-        return transform.invert(points) if transform else points
-
-    angles = np.linspace(0, 2 * np.pi, 97)
-    circle = RADIUS * np.column_stack([np.cos(angles), np.sin(angles)])
-    outlines = marginal.means[:, None] + circle @ np.linalg.cholesky(marginal.covariances).mT
-    ellipses = [in_units(outline) for outline in outlines]
+        raise InputError("'x' and 'y' are the same feature.", "choose two")
+    marginal = model.fit.density.marginal(pair)
+    centres, ellipses = marginal.outlines()
     low, high = np.min(ellipses, axis=(0, 1)), np.max(ellipses, axis=(0, 1))
     start, end = low - (high - low) / 10, high + (high - low) / 10
     xs, ys = np.meshgrid(*np.linspace(start, end, GRID).T)
@@ -45,9 +31,7 @@ def plane(model: Model, options: PlaneOptions) -> Plane:
     second, first = np.partition(odds, -2, axis=1)[:, -2:].T
 
     classes: dict[str, Territory] = {}
-    for name, centre, ellipse, own in zip(
-        model.classes, in_units(marginal.means), ellipses, odds.T, strict=True
-    ):
+    for name, centre, ellipse, own in zip(model.classes, centres, ellipses, odds.T, strict=True):
         lead = np.where(own == first, own - second, own - first).reshape(xs.shape)
         contours = contour_generator(xs, ys, lead, fill_type="OuterOffset").filled(0, np.inf)
         shapes = zip(*cast("tuple[list[Floats], list[list[int]]]", contours), strict=True)
@@ -65,5 +49,7 @@ def _feature(model: Model, name: str | None, option: str) -> int:
     if name is None:
         return "xy".index(option)
     if name not in model.features:
-        raise InputError(f"{quote(option)} is {quote(name)}, not one of {names(model.features, 10)}.")
+        raise InputError(
+            f"{quote(option)} is {quote(name)}, not one of {names(model.features, 10)}.", "choose one of them"
+        )
     return model.features.index(name)

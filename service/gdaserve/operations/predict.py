@@ -7,9 +7,9 @@ from typing import NamedTuple
 from gdaserve.arrays import Floats
 from gdaserve.errors import InputError, TooLargeError
 from gdaserve.limits import Limits
+from gdaserve.models.accounting import Resources, Rows, Skipped, check_answer_size
 from gdaserve.models.folder import Catalog
 from gdaserve.models.model import OutOfRangeError, Scored
-from gdaserve.models.rows import Resources, Rows, Skipped, check_answer_size
 from gdaserve.models.screening import Screening, naming_lines
 from gdaserve.operations.options import PredictOptions
 from gdaserve.operations.predictor import Predictions, Predictor
@@ -37,7 +37,7 @@ class Instances(NamedTuple):
 
 
 def instance_error(error: OutOfRangeError, first: int) -> InputError:
-    return error.at(f"instances[{first + error.row}]")
+    return error.at(f"instances[{first + error.row}]", first + error.row, "instance")
 
 
 def predictor_for(catalog: Catalog, options: PredictOptions) -> Predictor:

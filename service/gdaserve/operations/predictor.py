@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.decisions import Rule, decide, posteriors
-from gdaserve.gaussian.discriminants import Discriminants, discriminant_scores, discriminants
-from gdaserve.gaussian.explain import contributions
-from gdaserve.models.classes import ClassNames
+from gdaserve.gaussian.density import Cost
+from gdaserve.gaussian.discriminants import Discriminants, discriminant_scores
+from gdaserve.models.class_names import ClassNames
 from gdaserve.models.model import Model, OutOfRangeError, Scored
 from gdaserve.operations.options import ClassOptions, DecisionOptions
 from gdaserve.operations.schemas import ModelId
@@ -74,8 +74,9 @@ def positive_of(model: Model, options: ClassOptions) -> int | None:
 
 def needs_positive(model: Model, purpose: str) -> InputError:
     return InputError(
-        f"{purpose} needs a class of interest, and the model {quote(model.name)} has none. "
-        f"Name one with the option 'positive': {names(model.classes, 20)}."
+        f"{purpose} needs a class of interest, and the model {quote(model.name)} has none among "
+        f"{names(model.classes, 20)}.",
+        Remedy("name one with {}", "positive"),
     )
 
 
@@ -94,8 +95,8 @@ class Predictor:
             raise needs_positive(model, "A threshold")
         if options.threshold is not None and not 0 <= options.threshold <= 1:
             raise InputError(
-                f"The option 'threshold' is {options.threshold:.6g}, but a posterior is between 0 and 1. "
-                "For a cut in log-odds, use 'threshold_log_odds'."
+                f"The option 'threshold' is {options.threshold:.6g}, but a posterior is between 0 and 1.",
+                Remedy("for a cut in log-odds, use {}", "threshold_log_odds"),
             )
         costs = None
         if options.costs is not None:
@@ -105,9 +106,7 @@ class Predictor:
 
     @cached_property
     def discriminants(self) -> Discriminants | None:
-        if self.model.kind != "lda":
-            return None
-        return discriminants(self.model.fit.densities, self.priors, self.rule.positive)
+        return self.model.discriminants(self.priors, self.rule.positive)
 
     @cached_property
     def numbers_per_row(self) -> int:
@@ -116,18 +115,16 @@ class Predictor:
 
     def estimate_seconds(self, x: Floats) -> float:
         """Roughly how long scoring and writing the rows of `x` takes, to choose the thread that does it."""
-        per_row, per_call, per_gap = self._seconds
+        per_call, per_row, per_gap = self._cost
         seconds = per_call + len(x) * per_row
         if len(x) * per_gap > 1e-5 and np.isnan(x).any():
             seconds += len(x) * per_gap
         return seconds
 
     @cached_property
-    def _seconds(self) -> tuple[float, float, float]:
-        features = len(self.model.features)
-        cells = self.model.fit.densities.covariances.size + len(self.model.classes) * features
-        products = cells * 1e-10 * (1 + 2 * self.explain)
-        return products + self.numbers_per_row * 1.2e-7, cells * 1e-9, cells * (8 + features / 10) * 1e-10
+    def _cost(self) -> Cost:
+        cost, writing = self.model.fit.density.cost(), self.numbers_per_row * 1.2e-7
+        return cost._replace(per_row=cost.per_row * (1 + 2 * self.explain) + writing)
 
     def predict(self, x: Floats) -> Predictions:
         return self.conclude(x, self.model.score(x, self.priors))
@@ -153,9 +150,9 @@ class Predictor:
         return Predictions(classes, chances, log_odds, atypical, missing, at_fault, explanation)
 
     def _explain(self, x: Floats, scored: Scored, classes: Ints) -> Explanation:
-        densities = self.model.fit.densities
+        density = self.model.fit.density
         target = classes if self.rule.positive is None else np.full(len(x), self.rule.positive)
-        shares, baseline = contributions(densities, x, self.priors, target)
+        shares, baseline = density.contributions(x, self.priors, target)
         if not (finite := np.isfinite(shares).all(axis=1) & np.isfinite(baseline)).all():
             raise OutOfRangeError(self.model, x, int(finite.argmin()))
         lines = self.discriminants
@@ -164,5 +161,5 @@ class Predictor:
             np.sqrt(scored.scores.squared_distances),
             shares,
             baseline,
-            np.empty((len(x), 0)) if lines is None else discriminant_scores(densities, lines, x),
+            np.empty((len(x), 0)) if lines is None else discriminant_scores(density, lines, x),
         )

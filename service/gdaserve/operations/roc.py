@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.decisions import log_odds
 from gdaserve.metrics.curve import ScaleOf
 from gdaserve.metrics.delong import compare
 from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Comparison, Curve
 from gdaserve.metrics.summary import Summary
+from gdaserve.models.accounting import Resources, Rows
 from gdaserve.models.folder import Catalog
 from gdaserve.models.labelled import Request, Scorer, read_labelled
-from gdaserve.models.model import Model, TestScores
-from gdaserve.models.rows import Resources, Rows
+from gdaserve.models.model import Model, TestScores, Validation
 from gdaserve.operations.columns import column_of, read_columns
 from gdaserve.operations.curves import backwards_note, trace
 from gdaserve.operations.options import CurveOptions, RocOptions
@@ -41,7 +41,8 @@ def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources
     models = _models(catalog, options) if options.model or not columns else []
     if twins := [model.name for model in models if model.name in columns]:
         raise InputError(
-            f"{quote(twins[0])} names both a model and a score. Rename the column with 'columns'."
+            f"{quote(twins[0])} names both a model and a score.",
+            Remedy("rename the column with {}", "columns"),
         )
     if models:
         positive, classes = _positive(models, options), models[0].classes
@@ -95,8 +96,9 @@ def roc_of_validation(catalog: Catalog, options: CurveOptions) -> Roc:
     positive = _positive(models, options)
     name = models[0].classes[positive]
     curves, notes, scores, tests = [], [], [], []
-    for model in models:
-        evidence = model.validation.evidence
+    validations = list(map(_validation, models))
+    for model, validation in zip(models, validations, strict=True):
+        evidence = validation.evidence
         source: Ranking | Summary | None
         if isinstance(evidence, TestScores):
             tests.append(evidence)
@@ -108,9 +110,7 @@ def roc_of_validation(catalog: Catalog, options: CurveOptions) -> Roc:
             when = f"to the validation of {quote(model.name)}, which keeps no row's own score"
             options.refuse("priors", "partial_specificity", when=when)
             source = evidence[positive]
-            notes.append(
-                f"{quote(model.name)} is judged by {model.validation.method}, at rounded thresholds."
-            )
+            notes.append(f"{quote(model.name)} is judged by {validation.method}, at rounded thresholds.")
         if source is None:
             raise InputError(f"The validation of {quote(model.name)} lacks rows in or out of {quote(name)}.")
         curves.append(_trace(_entrant(model), source, options))
@@ -120,9 +120,16 @@ def roc_of_validation(catalog: Catalog, options: CurveOptions) -> Roc:
     elif len(models) > 1:
         notes.append(
             "The models have no test rows in common, so they are not compared, and 'rows' are those of the "
-            "first. To compare them, POST a file."
+            "first. To compare them, judge them on one file."
         )
-    return _roc(name, models[0].validation.rows, curves, comparisons, notes, options)
+    return _roc(name, validations[0].rows, curves, comparisons, notes, options)
+
+
+def _validation(model: Model) -> Validation:
+    if model.validation is None:
+        cause = f"The model {quote(model.name)} was fitted elsewhere, so it has no validation to draw."
+        raise InputError(cause, "judge it on a labelled file")
+    return model.validation
 
 
 def _same_rows(one: TestScores, other: TestScores) -> bool:
@@ -156,7 +163,7 @@ def _models(catalog: Catalog, options: CurveOptions) -> list[Model]:
     for model in models:
         if model.classes != models[0].classes:
             raise InputError(
-                f"The models {names([models[0].name, model.name])} differ in classes. Ask for each alone."
+                f"The models {names([models[0].name, model.name])} differ in classes.", "ask for each alone"
             )
     return models
 
@@ -165,8 +172,8 @@ def _positive(models: Sequence[Model], options: CurveOptions) -> int:
     choices = {positive_of(model, options) for model in models}
     if len(choices) > 1:
         raise InputError(
-            f"The models differ in their positive class. Name it with 'positive': "
-            f"{names(models[0].classes, 20)}."
+            f"The models differ in their positive class, among {names(models[0].classes, 20)}.",
+            Remedy("name it with {}", "positive"),
         )
     if (positive := choices.pop()) is None:
         raise needs_positive(models[0], "A ROC curve")
@@ -176,7 +183,8 @@ def _positive(models: Sequence[Model], options: CurveOptions) -> int:
 def _target(models: Sequence[Model]) -> str:
     if len(targets := list(dict.fromkeys(model.target for model in models))) > 1:
         raise InputError(
-            f"The models differ in their label column: {names(targets)}. Name one with 'target'."
+            f"The models differ in their label column: {names(targets)}.",
+            Remedy("name one with {}", "target"),
         )
     return targets[0]
 
@@ -185,7 +193,9 @@ def _check_both(is_positive: Flags, name: str) -> None:
     if is_positive.all() or not is_positive.any():
         raise InputError(
             f"{'Every' if is_positive.any() else 'No'} row is {quote(name)}, and a ROC curve needs rows both "
-            "in and out of the positive class. Add such rows, or use /evaluate."
+            "in and out of the positive class.",
+            "add such rows",
+            "evaluate the file instead",
         )
 
 

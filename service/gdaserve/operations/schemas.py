@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.metrics.results import Assessment, Comparison, Curve
-from gdaserve.models.rows import Rows
+from gdaserve.models.accounting import Rows
 from gdaserve.operations.options import Direction, PredictOptions
 
 Measurement = Annotated[float, Field(strict=True, allow_inf_nan=False)] | None
@@ -130,12 +130,15 @@ class Chosen(TypedDict):
 
 
 class Training(TypedDict):
-    """What the model was fitted on. `left_out` gives the reason for each column that was not used."""
+    """What the model was fitted on. `left_out` gives the reason for each column that was not used.
 
-    file: str
+    `file`, `rows` and `counts` are null for a model that was fitted elsewhere, and so is its `validation`.
+    """
+
+    file: str | None
     target: str
-    rows: int
-    counts: dict[str, int]
+    rows: int | None
+    counts: dict[str, int] | None
     left_out: dict[str, str]
     notes: list[str]
 
@@ -170,7 +173,7 @@ class Card(ModelSummary):
     transform: NotRequired[dict[str, dict[str, float]]]
     atypical_distance: float
     training: Training
-    validation: CardValidation
+    validation: CardValidation | None
     example: dict[str, float]
     sample_file: NotRequired[str]
 

@@ -22,20 +22,23 @@ export function showCard(card) {
   fill(byId("card-name"), card.name);
   fill(
     byId("card-summary"),
-    `${KINDS[card.kind]} of ${count(card.features.length, "feature")}, `,
+    `${KINDS[card.kind] ?? `A ${card.kind} model`} of ${count(card.features.length, "feature")}, `,
     `for ${count(card.classes.length, "class", "classes")}.`,
   );
   fill(
     byId("card-method"),
-    `On ${count(validation.rows.used, "row")} (${validation.method}), with 95% intervals.`,
+    validation
+      ? `On ${count(validation.rows.used, "row")} (${validation.method}), with 95% intervals.`
+      : "It was fitted elsewhere and has no validation. Judge it on a labelled file below.",
   );
-  fill(byId("card-figures"), headline(validation, 4));
+  fill(byId("card-figures"), validation && headline(validation, 4));
   fill(
     byId("card-facts"),
     facts(card).map(([term, text]) => [el("dt", {}, term), el("dd", {}, text)]),
   );
-  fill(byId("card-notes"), notes([...card.training.notes, ...validation.notes]));
-  whenOpen(byId("validation"), byId("validation-statistics"), () => allStatistics(validation));
+  fill(byId("card-notes"), notes([...card.training.notes, ...(validation?.notes ?? [])]));
+  byId("validation").hidden = !validation;
+  whenOpen(byId("validation"), byId("validation-statistics"), () => validation && allStatistics(validation));
 
   ({ discriminants = [], features } = card);
   byId("equation").hidden = discriminants.length === 0;
@@ -52,9 +55,9 @@ function facts({ training, tuning, classes, priors, positive, features, version 
     tuning.transform ? "with a power transform" : "no transform",
   ];
   return [
-    ["Data", `${count(training.rows, "row")} of ${training.file}`],
+    ["Data", training.counts && `${count(training.rows, "row")} of ${training.file}`],
     ["Label", positive === null ? training.target : `${training.target}, with ${positive} as positive`],
-    ["Rows", byClass((name) => whole(training.counts[name]))],
+    ["Rows", training.counts && byClass((name) => whole(training.counts[name]))],
     ["Priors", byClass((name) => figure(priors[name], 3))],
     ["Features", series(features, 5)],
     ["Left out", leftOut.join(", ")],

@@ -42,7 +42,7 @@ async def get_model(query: Annotated[CardOptions, Query()], model: ModelDep, bod
 def _whole_card(model: Model) -> Iterator[bytes]:
     """Row by row, so that a large card takes neither much memory nor long turns from other requests."""
     yield orjson.dumps(cards.card(model))[:-1] + b',"covariances":{'
-    for at, (name, matrix) in enumerate(cards.covariances(model).items()):
+    for at, (name, matrix) in enumerate(cards.covariance_rows(model)):
         yield b"," * (at > 0) + orjson.dumps(name) + b":["
         yield from (b"," * (row > 0) + orjson.dumps(values.tolist()) for row, values in enumerate(matrix))
         yield b"]"

@@ -55,6 +55,6 @@ def check_answer_size(rows: int, numbers_per_row: int, limits: Limits) -> None:
     if rows * numbers_per_row > limits.max_answer_numbers:
         raise TooLargeError(
             f"The answer needs {count(numbers_per_row, 'number')} for each row, and the limit is "
-            f"{limits.max_answer_numbers:,} in all (max_answer_numbers). Send at most "
-            f"{count(limits.max_answer_numbers // numbers_per_row, 'row')} at a time."
+            f"{limits.max_answer_numbers:,} in all (max_answer_numbers).",
+            f"give at most {count(limits.max_answer_numbers // numbers_per_row, 'row')} at a time",
         )

@@ -5,11 +5,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
-from gdaserve.errors import InputError
+from gdaserve.errors import InputError, Remedy
 from gdaserve.phrases import names, quote
 from gdaserve.tables.labels import LabelMatcher
 
 PRIORS_TOLERANCE = 1e-5  # enough for thirds written with six decimals
+
+
+def usual_positive(classes: Sequence[str]) -> int | None:
+    """The later of two, as in R's glm: 1, M, yes, true. Only a plus sign sorts before its opposite."""
+    if len(classes) != 2:
+        return None
+    return 0 if classes[0].replace("+", "-") == classes[1] else 1
 
 
 class ClassNames:
@@ -24,7 +31,8 @@ class ClassNames:
         if found is None or found < 0:
             raise InputError(
                 f"{quote(option)} names {quote(name)}, which is not a class. "
-                f"Choose from {names(self._classes, 20)}."
+                f"The classes are {names(self._classes, 20)}.",
+                "choose one of them",
             )
         return found
 
@@ -34,17 +42,22 @@ class ClassNames:
         for name, value in by_class.items():
             index = self.index(name, option)
             if index in values:
-                raise InputError(f"{quote(option)} names the class {quote(name)} twice. Keep one.")
+                raise InputError(f"{quote(option)} names the class {quote(name)} twice.", "keep one")
             values[index] = value
         if absent := [name for index, name in enumerate(self._classes) if index not in values]:
-            raise InputError(f"{quote(option)} has no value for {names(absent)}. Give one for every class.")
+            raise InputError(f"{quote(option)} has no value for {names(absent)}.", "give one for every class")
         return np.array([values[index] for index in range(len(values))])
 
-    def priors(self, given: Mapping[str, float] | str, counts: Ints) -> Floats:
-        if isinstance(given, str):
-            weights = np.ones(len(counts)) if given == "equal" else counts.astype(np.float64)
+    def priors(self, given: Mapping[str, float] | str, counts: Ints | None) -> Floats:
+        if given == "equal":
+            weights = np.ones(len(self._classes))
+        elif isinstance(given, str):
+            if counts is None:
+                cause = "The model was fitted elsewhere, so it has no training rows to estimate priors from."
+                raise InputError(cause, Remedy("give each class's with {}", "priors"), "keep the model's own")
+            weights = counts.astype(np.float64)
         else:
             weights = self.vector(given, "priors")
             if abs((total := sum(given.values())) - 1) > PRIORS_TOLERANCE:
-                raise InputError(f"'priors' sum to {total:.6g}. They have to sum to 1.")
+                raise InputError(f"'priors' sum to {total:.6g}.", "make them sum to 1")
         return weights / float(weights.sum())

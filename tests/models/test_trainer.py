@@ -1,8 +1,17 @@
+import hashlib
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from gdaserve.errors import LabelsError, Place
+from gdaserve.gaussian.kinds import KINDS
+from gdaserve.models.accounting import Resources
+from gdaserve.models.data_sets import Origin, read_data_set
 from gdaserve.models.model import TestScores as KeptScores
+from gdaserve.models.spec import FitSettings
+from gdaserve.models.trainer import fit_model
 from tests.samples import FEATURES, TRAIN, blobs, csv, fitted
 
 
@@ -30,10 +39,34 @@ def test_test_rows_that_were_trained_on_are_counted_and_not_kept(tmp_path, first
     assert ("5 of the 25 test rows" in " ".join(validation.notes)) == bool(shared)
 
 
+def in_memory(table):
+    return Origin("table", lambda: io.BytesIO(csv(table)), hashlib.sha256(csv(table)).hexdigest)
+
+
+def test_a_table_in_memory_gives_the_model_that_its_file_gives(tmp_path):
+    settings, table, test = FitSettings(target="label", kind="qda"), blobs(), blobs(seed=0, rows=9)
+    (tmp_path / "test.csv").write_bytes(csv(test))
+    data_set = read_data_set(in_memory(table), settings, Resources())
+    model = fit_model("mine", data_set, settings, in_memory(test), Resources())
+    twin = fitted(tmp_path, table, test=tmp_path / "test.csv")
+    assert (model.version, model.validation.assessment) == (twin.version, twin.validation.assessment)
+    with pytest.raises(LabelsError) as refusal:
+        fit_model("mine", data_set, settings, in_memory(test.replace({"c1": "secret"})), Resources())
+    assert refusal.value.place == Place(11, "label")
+    assert [remedy.option for remedy in refusal.value.remedies] == [None]  # a fit has no `labels`
+    assert "secret" not in refusal.value.without_data()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_priors_enter_no_density(tmp_path, kind):
+    tilted = fitted(tmp_path, blobs(), kind=kind, priors="c0:0.98,c1:0.01,c2:0.01")
+    assert tilted.fit.density.to_data() == fitted(tmp_path, blobs(), kind=kind).fit.density.to_data()
+
+
 def test_a_transform_holds_no_value_of_a_training_row(tmp_path):
     (tmp_path / "test.csv").write_bytes(csv(TRAIN[:20]))
     model = fitted(tmp_path, TRAIN, target="diagnosis", kind="auto", test=tmp_path / "test.csv")
-    transform = model.fit.densities.transform
+    transform = model.fit.density.transform
     for ends in (transform.lows, transform.highs):
         assert not np.isclose(TRAIN[FEATURES], transform.centres + transform.spreads * ends, rtol=1e-9).any()
 

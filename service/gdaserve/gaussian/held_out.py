@@ -1,0 +1,91 @@
+"""Scoring the training rows as if each were new."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdaserve.arrays import Flags, Floats, Ints
+from gdaserve.gaussian.atypical import choose_cutoff, nearest
+from gdaserve.gaussian.covariances import Tuning, estimate, is_singular, normal_density
+from gdaserve.gaussian.dense import Pooled
+from gdaserve.gaussian.density import FARTHEST
+from gdaserve.gaussian.estimators import Estimate, Progress, Refit, Task, quiet
+from gdaserve.gaussian.folds import Sample, deal, draw
+from gdaserve.gaussian.leave_one_out import leave_one_out
+from gdaserve.gaussian.moments import measure
+from gdaserve.gaussian.normal import Normal
+from gdaserve.gaussian.tuning import BLENDS, MOST_WORK, work
+from gdaserve.phrases import count
+
+MOST_REFITS = 20
+HELD_OUT_NUMBERS = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Training rows, each scored by a model that did not see it. `rows` is None for all of them in order."""
+
+    log_densities: Floats
+    rows: Ints | None
+    atypical: Flags
+    method: str
+
+
+def by_leave_one_out(task: Task, fitted: Estimate) -> tuple[HeldOut, float]:
+    """For normal densities with no shrinkage, which have a closed form."""
+    assert isinstance(fitted.density, Normal)
+    x, y, rows = task.x, task.y, None
+    if len(x) * len(task.counts) > max(HELD_OUT_NUMBERS, x.size):
+        sample = draw(x, y, fitted.survey.moments, HELD_OUT_NUMBERS // len(task.counts))
+        rows = np.sort(sample.rows[sample.fair])
+        x, y = x[rows], y[rows]
+    logs, distances, singular = leave_one_out(fitted.density, task.counts, x, y)
+    floored = np.flatnonzero(singular).tolist()
+    tuning = Tuning(blend=isinstance(fitted.density, Pooled), shrinkage=0)
+    # A gross outlier supplies so nearly all the variance that the closed form has no digits for the rest.
+    for row in floored.copy() if len(floored) <= MOST_REFITS else ():
+        if np.isfinite(exact := _without(task, row if rows is None else rows[row], tuning)).all():
+            logs[row] = np.fmax(exact, -FARTHEST)
+            floored.remove(row)
+    method = f"leave-one-out{_sampled(rows)}"
+    if floored:
+        method += f", with a variance floor for {count(len(floored), 'row')} that cannot be spared"
+    cutoff = choose_cutoff(np.zeros(len(x)) if singular.all() else distances[~singular], x.shape[1])
+    return HeldOut(logs, rows, distances > cutoff, method), cutoff
+
+
+def _without(task: Task, row: int, tuning: Tuning) -> Floats:
+    """A row's log densities under a fit to all the others, or NaN if that is singular."""
+    others = np.arange(len(task.x)) != row
+    rest = measure(task.x[others], task.y[others], len(task.counts), tuning.shape)
+    covariances = estimate(rest, tuning, np.zeros(task.x.shape[1]))
+    if not np.diagonal(covariances, axis1=1, axis2=2).all() or any(map(is_singular, covariances)):
+        return np.full(len(task.counts), np.nan)
+    return normal_density(rest.means, covariances).score(task.x[row : row + 1]).log_densities.ravel()
+
+
+def by_folds(task: Task, fitted: Estimate) -> tuple[HeldOut, float]:
+    """For any density."""
+    logs, distances, rows, method = cross_validate(task.x, task.y, fitted.survey.sample, fitted.refit, quiet)
+    cutoff = choose_cutoff(distances, task.x.shape[1])
+    return HeldOut(logs, rows, distances > cutoff, method), cutoff
+
+
+def cross_validate(
+    x: Floats, y: Ints, sample: Sample, refit: Refit, progress: Progress
+) -> tuple[Floats, Floats, Ints | None, str]:
+    """Log densities, nearest squared distances, the rows that they belong to, and the method's name."""
+    pool, labels = x[sample.rows], y[sample.rows]
+    classes = int(labels.max()) + 1
+    folds = deal(labels, 10 if work(len(pool), x.shape[1], classes, BLENDS, 10) < MOST_WORK / 8 else 5)
+    logs, distances = np.empty((2, len(pool), classes))
+    for number, held in enumerate(folds, 1):
+        progress(f"Cross-validating, fold {number} of {len(folds)}")
+        logs[held], distances[held] = refit(pool[~held], labels[~held]).score_finitely(pool[held])
+    order = np.flatnonzero(sample.fair)[np.argsort(sample.rows[sample.fair])]
+    rows = None if len(order) == len(x) else sample.rows[order]
+    return logs[order], nearest(distances[order]), rows, f"{len(folds)}-fold cross-validation{_sampled(rows)}"
+
+
+def _sampled(rows: Ints | None) -> str:
+    return "" if rows is None else f" on a stratified sample of {count(len(rows), 'row')}"
