@@ -88,13 +88,18 @@ def test_a_wide_diagonal_model_never_holds_a_matrix(tmp_path, settings):
     data_set = read_data_set(Origin.of_path(tmp_path / "wide.csv"), settings, Resources())
     tracemalloc.start()
     try:
-        save_model(fit_model("mine", data_set, settings, None, Resources()), tmp_path / "mine.json")
+        model = fit_model("mine", data_set, settings, None, Resources())
+        fitting_peak = tracemalloc.get_traced_memory()[1]
+        save_model(model, tmp_path / "mine.json")
         model = load_model(tmp_path / "mine.json", Limits())
+        tracemalloc.reset_peak()  # the JSON parser reserves over ten times a file's size
         assert all(sum(map(np.count_nonzero, rows)) == 2000 for _, rows in covariance_rows(model))
-        peak = tracemalloc.get_traced_memory()[1]
+        serving_peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 2000 * 2000 * 8
+    one_matrix = 2000 * 2000 * 8
+    assert fitting_peak < one_matrix
+    assert max(serving_peak, (tmp_path / "mine.json").stat().st_size) < one_matrix / 8
 
 
 def test_reformatting_is_no_edit(saved):

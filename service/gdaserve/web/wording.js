@@ -2,7 +2,7 @@
 
 const FORM = "“Map columns and labels”";
 const CONTROLS = [
-  [/with the option '?(columns|target|labels)'?(, as in labels=.*?(?=[.;]( |$)))?/g, `under ${FORM}`],
+  [/with (the option '?(columns|target|labels)'?|labels=.*:CLASS)/g, `under ${FORM}`],
   [/The option '?(columns|labels)'?/g, `The form ${FORM}`],
   [/go on with allow_atypical=true/, "tick “Go on although the file is unlike the training data”"],
   [/Name (one|it) with (the option )?'positive'/, "Choose it under “Class of interest”"],
