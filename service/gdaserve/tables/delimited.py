@@ -38,7 +38,7 @@ from gdaserve.tables.records import (
 from gdaserve.tables.rows import Row
 from gdaserve.tables.streams import SUPPORTED
 from gdaserve.tables.undecoded import legible
-from gdaserve.tables.wanted import Source, Wanted
+from gdaserve.tables.wanted import ByteSource, Wanted
 
 BLOCK_BYTES = 2 * MIB
 HEAD_BYTES = 1 << 16
@@ -55,7 +55,7 @@ csv.field_size_limit(2**31 - 1)  # the limit on a line is the one that applies
 class Delimited:
     def __init__(
         self,
-        text: Source,
+        text: ByteSource,
         wanted: Wanted,
         limits: Limits,
         notes: list[str],
@@ -291,7 +291,7 @@ def _runs_touching(flags: Flags, positions: Ints) -> Flags:
     return flags & touched[runs]
 
 
-def _head(text: Source, limits: Limits) -> tuple[list[bytes], bytes]:
+def _head(text: ByteSource, limits: Limits) -> tuple[list[bytes], bytes]:
     """The first whole lines, several however wide the table, and what was read past them."""
     data, lines = b"", list[bytes]()
     while more := text.read(max(HEAD_BYTES, len(data))):

@@ -14,7 +14,7 @@ from gdaserve.tables.delimited import Delimited
 from gdaserve.tables.plan import Format, Piece, Plan
 from gdaserve.tables.streams import SUPPORTED, Decoded, Gunzipped, Stream, too_many_rows
 from gdaserve.tables.summaries import SummaryFinder
-from gdaserve.tables.wanted import Source, Wanted
+from gdaserve.tables.wanted import ByteSource, Source, Wanted
 
 T = TypeVar("T")
 
@@ -34,6 +34,8 @@ _OTHERS = (
 
 def open_format(source: Source, wanted: Wanted, limits: Limits, notes: list[str], stack: ExitStack) -> Format:
     """Read as far as the header. Whatever has to be freed afterwards goes on `stack`."""
+    if not isinstance(source, ByteSource):
+        return source.open(wanted, limits)
     stream = Stream(source, limits.max_file_bytes)
     if stream.peek(2) == _GZIP:
         stream = Stream(Gunzipped(stream), limits.max_file_bytes, "file, once unpacked,")

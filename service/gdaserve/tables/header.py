@@ -50,6 +50,10 @@ def check_columns(columns: int, limits: Limits) -> None:
         )
 
 
+def empty_file() -> InputError:
+    return InputError("The file is empty, or starts with blank lines only.", "send one with rows of data")
+
+
 class TopFinder:
     def __init__(
         self, wanted: Wanted, limits: Limits, rows_by: Callable[[str, int], list[Row]], unit: str
@@ -57,7 +61,7 @@ class TopFinder:
         """`rows_by` gives so many of the first rows, split by a separator."""
         self._wanted, self._limits, self._rows_by, self._unit = wanted, limits, rows_by, unit
         self.separator = ""  # known once a header is chosen, even if it is then refused
-        self._names = Recogniser((*wanted.numbers, *wanted.texts), wanted.renames)
+        self._names = Recogniser(wanted.columns, wanted.renames)
         self._text_names = Recogniser(wanted.texts, wanted.renames)
         self._is_positional = bool(wanted.layout and is_positional(wanted.layout))
 
@@ -128,9 +132,7 @@ class TopFinder:
     def _unrecognised(self, separator: str, rows: list[Row]) -> Top:
         """No line has a needed name: there is no header, or one whose names will be reported as wrong."""
         if not rows:
-            raise InputError(
-                "The file is empty, or starts with blank lines only.", "send one with rows of data"
-            )
+            raise empty_file()
         width, numeric = usual_width(rows[-_SAMPLE_ROWS:]), numeric_columns(rows[1:][-_SAMPLE_ROWS:] or rows)
         check_columns(max(width, len(rows[0].cells)), self._limits)
         for at, row in enumerate(rows):

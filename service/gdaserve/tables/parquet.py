@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from gdaserve.errors import InputError, MalformedError, Place, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import quote, shorten
-from gdaserve.tables import arrow
+from gdaserve.tables import arrow, typed
 from gdaserve.tables.header import check_columns
 from gdaserve.tables.names import is_id_name, suggests_id
 from gdaserve.tables.pages import Page, read_pages
@@ -21,15 +21,13 @@ from gdaserve.tables.plan import Heading, Piece, Plan
 from gdaserve.tables.streams import too_large, too_many_rows
 from gdaserve.tables.wanted import Wanted
 
-_BATCH_CELLS = 1 << 18
 _CELL_BYTES = 256
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _UNPACKED = "Parquet file, once unpacked,"
 
 
 class Parquet:
-    separator = ","  # numbers that are stored as text are judged like those of a comma-separated file
-    unit = "row"
+    separator, unit = typed.SEPARATOR, "row"
 
     def __init__(self, file: IO[bytes], wanted: Wanted, limits: Limits) -> None:
         self._limits, self._raw = limits, file
@@ -73,7 +71,7 @@ class Parquet:
             raise too_large(_UNPACKED, self._limits.max_file_bytes)
 
         stored_at = [at for at in positions if at < len(self._schema) and at not in self._unread]
-        rows = min(max(_BATCH_CELLS // max(len(positions), 1), 1024), 1 << 15)
+        rows = typed.batch_rows(len(positions))
         done = 0
         with _damage_refused():
             text_pages = self._check_chunks({columns[at] for at in positions})
@@ -158,45 +156,22 @@ class Parquet:
 
     def _convert(self, arrays: dict[int, pa.Array], done: int, rows: int, plan: Plan) -> Piece:
         lines = np.arange(done + 1, done + rows + 1)
-        numbers = np.empty((len(plan.numbers), rows))
-        for index, at in enumerate(plan.numbers):
-            kind = arrays[at].type
-            is_numeric = pa.types.is_floating(kind) or pa.types.is_integer(kind)
-            if is_numeric:
-                numbers[index] = arrow.floats(arrays[at].cast(pa.float64(), safe=False))
-            if not is_numeric or np.isinf(numbers[index]).any():
-                numbers[index] = plan.numerals.convert({at: self._strings(arrays[at], at, plan)}, lines)[:, 0]
-        return Piece(numbers.T, {at: self._strings(arrays[at], at, plan) for at in plan.texts}, lines)
+        texts = {at: self._as_text(arrays[at], at) for at in plan.texts}
+        return Piece(typed.as_numbers(arrays, lines, plan, self._kind), texts, lines)
 
-    def _strings(self, values: pa.Array, position: int, plan: Plan) -> pa.Array:
+    def _as_text(self, values: pa.Array, position: int) -> pa.Array:
         try:
-            strings = _spelled(values) if position in plan.texts else values.cast(pa.string())
-            strings.validate(full=True)
+            return typed.as_text(values)
         except pa.ArrowException:
-            name, kind = self.heading.columns[position], shorten(str(self._schema.field(position).type))
-            if position not in plan.texts:  # each cell then counts as text that is no number
-                return arrow.strings([kind] * len(values))
+            name = self.heading.columns[position]
             raise InputError(
-                f"The column {quote(name)} holds {kind}, which is not text.",
+                f"The column {quote(name)} holds {self._kind(position)}, which is not text.",
                 "save it as text or numbers",
                 place=Place(column=name),
             ) from None
-        return strings
 
-
-def _spelled(values: pa.Array) -> pa.Array:
-    """Ids or labels as people write them. pandas stores whole numbers as floats once one is missing."""
-    if values.type == pa.uuid():
-        return arrow.strings([str(value or "") for value in values.to_pylist()])
-    strings = values.cast(pa.string())
-    if pa.types.is_floating(values.type):
-        floats = values.cast(pa.float64())
-        whole = floats.cast(pa.int64(), safe=False)
-        is_whole = pc.equal(whole.cast(pa.float64(), safe=False), floats)
-        return pc.if_else(is_whole, whole.cast(pa.string()), strings)
-    if pa.types.is_decimal(values.type):  # Arrow pads to the column's scale: 7.000, and 0E-10 for zero
-        return pc.replace_substring_regex(strings, r"\.0+$|(\.\d*[1-9])0+$|^(0)E.*", r"\1\2")
-    return strings
+    def _kind(self, position: int) -> str:
+        return shorten(str(self._schema.field(position).type))
 
 
 def _range_index(schema: pa.Schema) -> dict[str, tuple[int, int]]:

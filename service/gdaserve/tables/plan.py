@@ -25,13 +25,14 @@ class Heading:
     has_header: bool = True
     sample: list[list[str]] = field(default_factory=list)
     raw_names: Sequence[str] = ()  # as decoded, whereas `columns` are fit to be shown
+    peek: Callable[[int], list[str]] | None = None  # gives a column's first cells, in place of `sample`
 
     @classmethod
     def of(cls, names: list[str] | None, width: int, sample: list[list[str]], wanted: Wanted) -> "Heading":
         if names is None:
             columns, found = place(width, sample, wanted)
             return cls(columns, found, False, sample)
-        needed = (*wanted.numbers, *wanted.texts)
+        needed = wanted.columns
         columns = list(map(legible, names))
         with explaining_names(names):
             found = match_names(columns, needed, wanted.renames, wanted.layout or ())
@@ -56,7 +57,7 @@ class Heading:
         return [f"Columns matched under other names: {series(pairs, 4)}."] if pairs else []
 
     def first_cells(self, position: int) -> list[str]:
-        return [row[position] for row in self.sample]
+        return self.peek(position) if self.peek else [row[position] for row in self.sample]
 
     def id_position(self) -> int | None:
         for position, name in enumerate(self.columns):

@@ -26,7 +26,7 @@ def is_positional(layout: Sequence[str]) -> bool:
 
 def place(width: int, sample: Sequence[Sequence[str]], wanted: Wanted) -> tuple[list[str], dict[str, int]]:
     """The names of the file's columns, and the position of each wanted one."""
-    columns = (*wanted.numbers, *wanted.texts)
+    columns = wanted.columns
     layout, numbers = wanted.layout or (), numbered(width)
     by_number = [
         Column(column.name, required=False)

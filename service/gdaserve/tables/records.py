@@ -15,7 +15,7 @@ from gdaserve.arrays import Flags, Ints
 from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.phrases import size
-from gdaserve.tables.wanted import Source
+from gdaserve.tables.wanted import ByteSource
 
 Bytes = NDArray[np.uint8]
 TAB, LF, CR, SPACE, QUOTE = b'\t\n\r "'
@@ -44,7 +44,7 @@ class Records:
 
 
 def cut_records(
-    text: Source,
+    text: ByteSource,
     start: bytes,
     line: int,
     separator: str,

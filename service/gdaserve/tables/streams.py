@@ -9,7 +9,7 @@ import pyarrow as pa
 from gdaserve.errors import MalformedError, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.phrases import size
-from gdaserve.tables.wanted import Source
+from gdaserve.tables.wanted import ByteSource
 
 SUPPORTED = (
     "send delimited text such as CSV, a workbook (xlsx, xls or ods) or Parquet, as it is or packed with gzip"
@@ -26,7 +26,7 @@ _BYTE_ORDER_MARKS = {  # UTF-32's little-endian mark starts with UTF-16's, so it
 class Stream:
     """A source that can be peeked at, whose reads are short only at the end, and that has a size limit."""
 
-    def __init__(self, source: Source, most: int, what: str = "file") -> None:
+    def __init__(self, source: ByteSource, most: int, what: str = "file") -> None:
         self._source, self._most, self._what = source, most, what
         self._held = b""
         self._count = 0
@@ -66,7 +66,7 @@ def too_many_rows(limits: Limits) -> TooLargeError:
 
 
 class Gunzipped:
-    def __init__(self, packed: Source) -> None:
+    def __init__(self, packed: ByteSource) -> None:
         self._packed = _Readable(packed.read)
         self._stream = pa.CompressedInputStream(self._packed, "gzip")
 

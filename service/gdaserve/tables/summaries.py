@@ -28,9 +28,8 @@ _FOOTER_ROWS = 20
 
 def naming_columns(heading: Heading, target: str | None, numbers: Collection[int] = ()) -> list[int]:
     """Where a summary would be named, besides the wanted columns. A table with no sample is not typed in."""
-    if not heading.sample:
+    if not (first := heading.first_cells(0)):
         return []
-    first = heading.first_cells(0)
     positions = [
         heading.id_position(),
         0 if 0 not in numbers or could_be_ids(first) or any(map(is_text, first)) else None,

@@ -2,14 +2,28 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.limits import Limits
+
+if TYPE_CHECKING:
+    from gdaserve.tables.plan import Format
 
 
-class Source(Protocol):
+@runtime_checkable
+class ByteSource(Protocol):
     def read(self, size: int, /) -> bytes:
         """Wait for up to `size` bytes; b"" at the end. Whatever this raises reaches the caller unchanged."""
+
+
+class FrameSource(Protocol):
+    """A `frames.Frame`, described here so that reading files does not import pandas."""
+
+    def open(self, wanted: "Wanted", limits: Limits) -> "Format": ...
+
+
+Source = ByteSource | FrameSource
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,10 @@ class Wanted:
     target: str | None = None
     classes: tuple[str, ...] = ()
     encoding: str | None = None
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (*self.numbers, *self.texts)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,141 @@
+"""A pandas DataFrame, read as its CSV would be, except that numbers never pass through text."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gdaserve.arrays import Floats, Ints
+from gdaserve.errors import Remedy
+from gdaserve.limits import Limits
+from gdaserve.stopping import checkpoint
+from gdaserve.tables import arrow, typed
+from gdaserve.tables.header import check_columns, empty_file
+from gdaserve.tables.names import columns_error, match_names
+from gdaserve.tables.plan import Heading, Piece, Plan
+from gdaserve.tables.positions import is_positional
+from gdaserve.tables.wanted import Wanted
+
+_NUMERIC = "fiu"  # the dtype kinds of floats and integers, be they numpy's, nullable or Arrow's
+_FIRST_ROWS = 15  # as many as are looked at below the header of a text file
+
+
+class Frame:
+    """A DataFrame as a `Source`. It is neither copied nor changed, and may be read any number of times."""
+
+    def __init__(self, data_frame: Any) -> None:
+        self._data = data_frame
+        self._names = [_name(label) for label in data_frame.columns.tolist()]
+        named = {_name(label): level for level, label in enumerate(data_frame.index.names)}
+        self._levels = {name: level for name, level in named.items() if name and name not in self._names}
+
+    def open(self, wanted: Wanted, limits: Limits) -> "_FrameFormat":
+        check_columns(len(self._names), limits)
+        if not self._names and not self._levels:
+            raise empty_file()
+        if "0" in self._names[:2] and wanted.layout and is_positional(wanted.layout) and not wanted.renames:
+            cause = "The columns are numbered from 0, but the model numbers them from 1."
+            raise columns_error(cause, [], self._names, "rename them", Remedy("map them with {}", "columns"))
+        levels = list(self._levels)
+        if levels:
+            found = match_names([*self._names, *levels], wanted.columns, wanted.renames, wanted.layout or ())
+            levels = [name for at, name in enumerate(levels, len(self._names)) if at in found.values()]
+        return _FrameFormat(self._with_levels(levels), [*self._names, *levels], wanted)
+
+    def digest(self) -> str:
+        """SHA-256 of the names and values, with those of the named index levels, since they can be read."""
+        data = self._with_levels(list(self._levels))
+        digest = hashlib.sha256(b"%d rows" % len(data))
+        for name, (_, column) in zip([*self._names, *self._levels], data.items(), strict=True):
+            cells = _cells(column)
+            digest.update(b"%d:%b" % (len(name.encode()), name.encode()))
+            if pa.types.is_floating(cells.type):
+                values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+                digest.update(b"floats" + np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes())
+            else:
+                texts = pa.concat_arrays([cells.cast(pa.large_string()).fill_null("")])
+                digest.update(b"texts" + pc.binary_length(texts).to_numpy().astype("<i8").tobytes())
+                digest.update(arrow.text_bytes(texts))
+        return digest.hexdigest()
+
+    def _with_levels(self, names: list[str]) -> Any:
+        data = self._data.copy(deep=False) if names else self._data
+        for name in names:
+            data.insert(data.shape[1], name, data.index.get_level_values(self._levels[name]), True)
+        return data
+
+
+class _FrameFormat:
+    separator, unit = typed.SEPARATOR, "row"
+
+    def __init__(self, data: Any, names: list[str], wanted: Wanted) -> None:
+        self._data = data
+        self.heading = replace(Heading.of(names, len(names), [], wanted), peek=self._first_cells)
+
+    def _first_cells(self, position: int) -> list[str]:
+        cells = typed.as_text(_cells(self._data.iloc[:_FIRST_ROWS, position]))
+        return [(cell or "").strip() for cell in cells.to_pylist()]
+
+    def jobs(self, plan: Plan) -> Iterator[tuple[int, Callable[[], Piece]]]:
+        """Only this thread touches the frame, since pandas makes no promise to others."""
+        dtypes = self._data.dtypes.tolist()
+        numeric = [at for at in plan.numbers if dtypes[at].kind in _NUMERIC]
+        others = {}
+        for at in {*plan.numbers}.difference(numeric).union(plan.texts):
+            checkpoint()
+            others[at] = _cells(self._data.iloc[:, at])
+        step = typed.batch_rows(len(numeric) + len(others))
+        for start in range(0, len(self._data), step):
+            rows = self._data if len(self._data) <= step else self._data.iloc[start : start + step]
+            # One call for all numeric columns: pandas takes far longer to hand out a column than a short row.
+            values = rows.take(numeric, axis=1).to_numpy(np.float64, na_value=np.nan)
+            cells = {at: column[start : start + step] for at, column in others.items()}
+            lines = np.arange(start + 1, start + len(rows) + 1)
+            yield len(rows), partial(_piece, values, numeric, cells, lines, plan)
+
+
+def _piece(values: Floats, numeric: list[int], cells: dict[int, pa.Array], lines: Ints, plan: Plan) -> Piece:
+    # A slice holds on to the text of the whole column, and a copy only to its own.
+    cells = {at: pa.concat_arrays([column]) for at, column in cells.items()}
+    if len(numeric) == len(plan.numbers) and not np.isinf(values).any():
+        numbers = np.array(values, order="C")  # never a view of the caller's frame
+    else:
+        columns = cells | {at: pa.array(column) for at, column in zip(numeric, values.T, strict=True)}
+        numbers = typed.as_numbers(columns, lines, plan)
+    return Piece(numbers, {at: typed.as_text(cells[at]) for at in plan.texts}, lines)
+
+
+def _cells(column: Any) -> pa.Array:
+    """A Series or an Index as Arrow numbers, or else as the text that `to_csv` writes."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.array.codes
+        return _cells(column.dtype.categories).take(pa.array(codes, mask=codes < 0))
+    if column.dtype.kind in _NUMERIC and not isinstance(column.dtype, pd.SparseDtype):
+        return _joined(pa.array(column.array, from_pandas=True))
+    if column.dtype.kind in "mM":
+        column = column.astype(str).where(column.notna())
+    if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
+        return _joined(pa.array(column.array))
+    pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return pa.array([None if is_missing else _text(cell) for cell, is_missing in pairs], pa.large_string())
+
+
+def _joined(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _text(cell: object) -> str:
+    text = str(float(cell) if isinstance(cell, np.floating) else cell)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()  # see `undecoded`
+
+
+def _name(label: object) -> str:
+    if isinstance(label, tuple):  # from a MultiIndex
+        return " ".join(filter(None, map(_name, label)))
+    return "" if pd.isna(label) else _text(label).strip()
