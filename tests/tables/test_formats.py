@@ -215,43 +215,38 @@ def test_look_ahead_is_bounded_and_the_threads_end():
         assert source.given < 2**20
         assert next(table.map(lambda block: threading.current_thread())) is not threading.current_thread()
     assert source.given < 16 * 2**20
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("gdaserve-tables")]
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("gdaserve_")]
 
 
-def converter():
-    [process] = [child for child in psutil.Process().children() if "sheets.py" in " ".join(child.cmdline())]
-    return process
+def converters():
+    return [child for child in psutil.Process().children() if "sheets.py" in " ".join(child.cmdline())]
 
 
-def test_an_unread_workbook_leaves_no_job_and_no_file():
-    data = saved(workbook(data=[["a", "b"], *[["x" * 1000, 2]] * 1000]))
-    with open_table(io.BytesIO(data), Wanted(columns("b")), Limits(), 2) as table:
+def long_workbook():
+    return saved(workbook(data=[["a", "b"], *[["x" * 1000, 2]] * 1000]))
+
+
+def test_an_unread_workbook_leaves_no_process_and_no_file():
+    files = psutil.Process().num_fds()
+    with open_table(io.BytesIO(long_workbook()), Wanted(columns("b")), Limits(), 2) as table:
         assert table.columns == ["a", "b"]
-        jobs = converter().children()
-    assert jobs
-    assert psutil.wait_procs(jobs, timeout=20)[1] == []
-    assert converter().num_fds() == 3
+        [process] = converters()
+    assert not process.is_running()
+    assert psutil.Process().num_fds() == files
 
 
-def test_the_converter_is_kept_and_replaced_if_it_dies():
-    data = saved(workbook(data=[["a", "b"], [1, 2]]))
-    read(data)
-    first = converter()
-    read(data)
-    assert converter() == first
-    first.kill()
-    first.wait(20)
-    assert read(data).rows == [[1, 2]]
+def test_a_later_sheet_that_passes_the_caps_does_no_harm():
+    book = workbook(data=[["a", "b"], [1, 2]], other=[["x"]])
+    book["other"]["XFD1048576"] = 1
+    assert read(saved(book)).rows == [[1, 2]]
 
 
 def test_the_converter_does_not_outlive_a_killed_server():
     script = """
-import os
-from tests.tables.test_formats import converter, read, saved, workbook
-read(saved(workbook(data=[["a", "b"], [1, 2]])))
-print(converter().pid, flush=True)
-input()
-os._exit(0)
+from tests.tables.test_formats import *
+with open_table(io.BytesIO(long_workbook()), Wanted(columns("b")), Limits(), 2):
+    print(converters()[0].pid, flush=True)
+    input()
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], cwd=DATA.parent, **pipes) as server:

@@ -1,10 +1,9 @@
 """Delimited text: the first lines settle the separator and the header, and Arrow parses the rest."""
 
-import _csv
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -33,6 +32,7 @@ from gdaserve.tables.records import (
     among,
     cut_records,
     line_too_long,
+    split_cells,
     stray_quote,
 )
 from gdaserve.tables.rows import Row
@@ -48,8 +48,6 @@ _HEAD_LINES = 2000
 _STRAY_ZEROS = 3  # more zero bytes than this at its start mark a file that is not text
 _SIEVE_WORDS = 40
 _DOUBLE, _STRING = pa.float64(), pa.string()
-
-csv.field_size_limit(2**31 - 1)  # the limit on a line is the one that applies
 
 
 class Delimited:
@@ -216,7 +214,7 @@ class Delimited:
         named = len(self.heading.columns)
         while named > 1 and not self.heading.columns[named - 1]:
             named -= 1
-        rows = [next(_split([records.text(row)], self.separator)) for row in range(len(records.lines))]
+        rows = [records.cells(row, self.separator) for row in range(len(records.lines))]
         # If the last column may be empty, a cell too many or too few looks just like a trailing separator.
         is_safe = all(row[named - 1].strip() for row in rows if len(row) >= named)
         for at, (line, row) in enumerate(zip(records.lines, rows, strict=True)):
@@ -248,7 +246,7 @@ class Delimited:
         words, gap = re.findall("[0-9A-Za-z]+", " ".join(names)), "[^0-9A-Za-z]*"
         sieve = gap.join(["^", *words[:_SIEVE_WORDS], "$" * (len(words) <= _SIEVE_WORDS)])
         for row in np.flatnonzero(arrow.matches(records.data, records.bounds, sieve)).tolist():
-            cells = next(_split([records.text(row)], self.separator))
+            cells = records.cells(row, self.separator)
             if list(filter(None, map(str.strip, cells))) == names:
                 place = Place(int(records.lines[row]), unit=self.unit)
                 remedies = ["remove it", "if it is a case, add a column of ids to tell it from the header"]
@@ -308,23 +306,15 @@ def _head(text: ByteSource, limits: Limits) -> tuple[list[bytes], bytes]:
     return lines, data[sum(map(len, lines)) :]
 
 
-def _split(lines: Iterable[str], separator: str) -> "_csv.Reader":
-    lines = (line.removeprefix("\ufeff") for line in lines)  # each of several joined files may have the mark
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _first_rows(lines: list[bytes], separator: str, most: int) -> list[Row]:
-    reader = _split(map(bytes.decode, lines), separator)
     rows: list[Row] = []
     line = 1
-    for cells in reader:
+    for last_line, cells in split_cells(map(bytes.decode, lines), separator):
         if any(stripped := list(map(str.strip, cells))):
             raw = lines[line - 1]
             quotes_name = raw.startswith(b'"') and raw.count(b'"') < 2 * sum(map(bool, stripped))
-            rows.append(Row(line, reader.line_num, stripped, quotes_name))
+            rows.append(Row(line, last_line, stripped, quotes_name))
         if len(rows) == most:
             break
-        line = reader.line_num + 1
+        line = last_line + 1
     return rows

@@ -3,13 +3,14 @@
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import IO, TypeVar
 
-from gdaserve.errors import InputError, MalformedError
+from gdaserve.errors import InputError, MalformedError, StorageError
 from gdaserve.limits import MIB, Limits
+from gdaserve.stopping import checkpoint, thread_pool
 from gdaserve.tables.delimited import Delimited
 from gdaserve.tables.plan import Format, Piece, Plan
 from gdaserve.tables.streams import SUPPORTED, Decoded, Gunzipped, Stream, too_many_rows
@@ -56,10 +57,28 @@ def open_format(source: Source, wanted: Wanted, limits: Limits, notes: list[str]
 
 def _spooled(stream: Stream, stack: ExitStack) -> IO[bytes]:
     """For formats with their index at the end. The file has no name, so not even a crash leaves it."""
-    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    file.writelines(iter(lambda: stream.read(MIB), b""))
+    with _storage_errors():
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+    stack.callback(_discard, file)
+    while data := stream.read(MIB):  # an OSError here is the source's own
+        with _storage_errors():
+            file.write(data)
+            file.flush()
     file.seek(0)
     return file
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries once more to write what did not fit
+        file.close()
+
+
+@contextmanager
+def _storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(error) from error
 
 
 def map_pieces(
@@ -93,7 +112,7 @@ def _in_order(
         yield from (work(job()) for job in jobs)
         return
 
-    pool = ThreadPoolExecutor(threads, "gdaserve-tables")
+    pool = thread_pool(threads)
     stack.callback(pool.shutdown, cancel_futures=True)
     jobs = chain(iter([first, second]), jobs)
     del first, second
@@ -116,6 +135,7 @@ def _in_order(
 def _counted(table: Format, plan: Plan, limits: Limits) -> Iterator[Callable[[], Piece]]:
     total = 0
     for rows, job in table.jobs(plan):
+        checkpoint()
         total += rows
         if total > limits.max_rows:
             raise too_many_rows(limits)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, quote
+from gdaserve.stopping import checkpoint
 from gdaserve.tables.cells import is_number, is_text
 from gdaserve.tables.names import Recogniser
 from gdaserve.tables.positions import is_positional
@@ -74,6 +75,7 @@ class TopFinder:
                 rows = splits[separator] = self._rows_by(separator, depth)
                 # Near the end of a partial view there are too few rows left to judge a header by.
                 for at in range(len(rows) if len(rows) < depth else depth // 2):
+                    checkpoint()
                     cells, below = rows[at].cells, rows[at + 1 : at + _SAMPLE_ROWS]
                     if len(cells) > self._limits.max_columns or not (known := self._known(rows, at)):
                         continue

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
+from gdaserve.stopping import checkpoint
 
 _STEP_CELLS = 1 << 17
 _RESERVED_CELLS = 1 << 25
@@ -72,4 +73,6 @@ class GrowingMatrix:
     def _steps(self) -> Iterator[slice]:
         rows, width = self._values.shape
         step = max(_STEP_CELLS // max(width, 1), 1)
-        return (slice(start, start + step) for start in range(0, rows, step))
+        for start in range(0, rows, step):
+            checkpoint()
+            yield slice(start, start + step)

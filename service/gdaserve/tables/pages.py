@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
+from gdaserve.stopping import checkpoint
+
 _DEEPEST = 4
 # Types of Thrift's compact protocol. A page header has no others.
 _FLAGS, _INTEGERS, _BYTES, _STRUCT = (1, 2), (4, 5, 6), 8, 12
@@ -41,6 +43,7 @@ def _struct(file: IO[bytes], depth: int) -> dict[int, Any]:
     fields: dict[int, Any] = {}
     field = 0
     while byte := _byte(file):
+        checkpoint()
         step, kind = divmod(byte, 16)
         field = field + step if step else _integer(file)
         if kind in _INTEGERS:

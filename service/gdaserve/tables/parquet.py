@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from gdaserve.errors import InputError, MalformedError, Place, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import quote, shorten
+from gdaserve.stopping import checkpoint
 from gdaserve.tables import arrow, typed
 from gdaserve.tables.header import check_columns
 from gdaserve.tables.names import is_id_name, suggests_id
@@ -117,6 +118,7 @@ class Parquet:
             return
         parts, held = [], 0  # the steps allow for the worst, and are mostly too small to be worth scoring
         for part in self._open().iter_batches(step, columns=names, use_threads=False):
+            checkpoint()
             parts.append(part)
             held += part.get_total_buffer_size()
             if step * len(parts) >= rows or held > self._limits.max_line_bytes:
@@ -136,6 +138,7 @@ class Parquet:
         for group in map(metadata.row_group, range(metadata.num_row_groups)):
             held = 0  # the largest page of each column may be in memory at once
             for chunk in map(group.column, leaves):
+                checkpoint()
                 start = min(chunk.data_page_offset, chunk.dictionary_page_offset or chunk.data_page_offset)
                 pages = list(read_pages(self._raw, start, chunk.num_values))
                 if chunk.physical_type == "BYTE_ARRAY":

@@ -5,7 +5,7 @@ quote is checked here first.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from gdaserve.arrays import Flags, Ints
 from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.phrases import size
+from gdaserve.stopping import checkpoint
 from gdaserve.tables.wanted import ByteSource
 
 Bytes = NDArray[np.uint8]
@@ -41,6 +42,36 @@ class Records:
 
     def text(self, row: int) -> str:
         return self.data[self.bounds[row] : self.bounds[row + 1]].decode()
+
+    def cells(self, row: int, separator: str) -> list[str]:
+        return next(split_cells([self.text(row)], separator))[1]
+
+
+def split_cells(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's last line and its cells, as `csv.reader` gives them with `skipinitialspace`.
+
+    That reader refuses a long cell, and its limit can only be raised for the whole process.
+    """
+    between = re.compile(f"[{separator}] *")
+    cell = re.compile(rf'{between.pattern}(?:(")((?:[^"]++|"")*+)("?))?([^{separator}\r\n]*)')
+    cells: list[str] = []  # of a row that goes on, since its last cell is still in quotes
+    for number, line in enumerate(lines, 1):
+        checkpoint()
+        line = line.removeprefix("\ufeff")  # each of several joined files may have the mark
+        if separator == " ":
+            line = line.replace("\t", " ").strip() + "\n"
+        if not cells and '"' not in line:
+            yield number, between.split(line.lstrip(" ").rstrip("\r\n"))
+            continue
+        parts = cell.findall(separator + '"' * bool(cells) + line)
+        first, *others = (quoted.replace('""', '"') + bare for _, quoted, _, bare in parts)
+        cells += [cells.pop() + first if cells else first, *others]
+        opening, _, closing, _ = parts[-1]
+        if opening == closing:
+            yield number, cells
+            cells = []
+    if cells:
+        yield number, cells
 
 
 def cut_records(
@@ -175,6 +206,7 @@ def _quotes(data: bytes, array: Bytes, separator: int, breaks: Ints, line: int) 
     found: list[int] = []
     position = 0
     while (opening := data.find(b'"', position, len(array))) >= 0:
+        checkpoint()
         before = data[position:opening].rstrip(padding)
         opens_cell = before[-1] in edges if before else position == 0
         position = opening + 1

@@ -1,41 +1,28 @@
-"""A program that turns workbooks into comma-separated text, sheet by sheet.
+"""A program that turns the workbook on its standard input into comma-separated text, sheet by sheet.
 
 calamine lays a sheet out as a full rectangle and copies shared strings into each cell, so a file of a few
 kilobytes can ask for hundreds of gigabytes, and a failed allocation ends the process. Hence a process for
-each workbook, with caps on memory and CPU seconds. Starting Python takes far longer than reading a small
-workbook, so this program stays, and forks for each one. It reads none itself, and ends with its input.
+each workbook, with caps on memory and CPU seconds. It imports nothing of gdaserve, so as to start quickly.
 
-A job writes marshalled values: the names of the visible sheets, then each sheet as chunks ending in b"".
+It writes marshalled values: the names of the visible sheets, then each sheet as chunks ending in b"".
 None means that the file cannot be read, and a sudden end that a cap was passed.
 """
 
 import marshal
-import os
 import re
-import signal
-import socket
-import struct
 import sys
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import chain
 from typing import IO
 from xml.etree import ElementTree
 
 import orjson
-from python_calamine import (
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 _CHUNK = 1 << 16
-_CAPS = struct.Struct("qq")
 # A formula whose result is the empty text has an empty value too, but also the type "str".
 _UNCALCULATED = (
     rb'<c r="([A-Z]{1,3})([0-9]{1,7})"(?![^<>]*t="str")[^<>]*>'
@@ -43,36 +30,23 @@ _UNCALCULATED = (
 )
 
 
-def serve(unsaved: str) -> None:
-    """Each message on the standard input holds the caps, a workbook's file and a socket to answer on."""
-    import resource
+def _cap(memory: int, seconds: int) -> None:
+    if sys.platform != "win32":
+        import resource
 
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no job has to be waited for
-    "".encode("cp437")  # zipfile's codec, loaded once for all jobs
-    jobs = socket.socket(fileno=0)
-    while (job := socket.recv_fds(jobs, _CAPS.size, 2))[0]:
-        file, answer = job[1]
-        if os.fork() == 0:
-            try:
-                jobs.close()
-                kinds = (resource.RLIMIT_CORE, resource.RLIMIT_AS, resource.RLIMIT_CPU)
-                for kind, cap in zip(kinds, (0, *_CAPS.unpack(job[0])), strict=True):
-                    with suppress(ValueError):  # a lower cap is already in force
-                        resource.setrlimit(kind, (cap, cap))
-                convert(os.fdopen(file, "rb"), os.fdopen(answer, "wb"), partial(os.read, answer, 1), unsaved)
-            finally:
-                os._exit(0)
-        os.close(file)
-        os.close(answer)
+        caps = {resource.RLIMIT_CORE: 0, resource.RLIMIT_AS: memory, resource.RLIMIT_CPU: seconds}
+        for kind, cap in caps.items():
+            with suppress(ValueError):  # a lower cap is already in force
+                resource.setrlimit(kind, (cap, cap))
 
 
-def convert(file: IO[bytes], answer: IO[bytes], is_wanted: Callable[[], object], unsaved: str) -> None:
-    """`is_wanted` is asked before each sheet. `unsaved` is written for a formula with no saved value."""
+def _send(value: list[str] | bytes | None) -> None:
+    sys.stdout.buffer.write(marshal.dumps(value))
+    sys.stdout.buffer.flush()
 
-    def send(value: list[str] | bytes | None) -> None:
-        answer.write(marshal.dumps(value))
-        answer.flush()
 
+def _convert(file: IO[bytes], unsaved: str) -> None:
+    """`unsaved` is written for a formula with no saved value."""
     try:
         workbook = CalamineWorkbook.from_filelike(file)
         names = [
@@ -80,20 +54,18 @@ def convert(file: IO[bytes], answer: IO[bytes], is_wanted: Callable[[], object],
             for sheet in workbook.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
-        send(names)
+        _send(names)
         archive, parts, is_stale = _sheet_parts(file)
         for name in names:
-            if not is_wanted():
-                return
             formulas = _uncalculated(archive.read(parts[name]), is_stale) if archive and name in parts else {}
             for chunk in _chunks(
                 workbook.get_sheet_by_name(name, load_merged_cells=False), formulas, unsaved
             ):
-                send(chunk)
-            send(b"")
+                _send(chunk)
+            _send(b"")
     except BaseException as error:  # a panic in calamine is no Exception
         if not isinstance(error, MemoryError) and "limit exceeded" not in str(error):
-            send(None)
+            _send(None)
 
 
 def _sheet_parts(file: IO[bytes]) -> tuple[zipfile.ZipFile | None, dict[str, str], bool]:
@@ -115,11 +87,8 @@ def _sheet_parts(file: IO[bytes]) -> tuple[zipfile.ZipFile | None, dict[str, str
         for key, link in sheet.items()
         if key.endswith("}id") and paths.get(link) in members
     }
-    return (
-        archive,
-        parts,
-        any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")),
-    )
+    is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
+    return archive, parts, is_stale
 
 
 def _uncalculated(xml: bytes, is_stale: bool) -> dict[int, list[int]]:
@@ -161,7 +130,5 @@ def _spelled(cell: object) -> float | orjson.Fragment:
 
 
 if __name__ == "__main__":
-    if sys.platform == "win32":  # with neither fork nor caps, the program does one job itself
-        convert(sys.stdin.buffer, sys.stdout.buffer, lambda: True, sys.argv[1])
-    else:
-        serve(sys.argv[1])
+    _cap(int(sys.argv[1]), int(sys.argv[2]))
+    _convert(sys.stdin.buffer, sys.argv[3])

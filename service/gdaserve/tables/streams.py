@@ -9,6 +9,7 @@ import pyarrow as pa
 from gdaserve.errors import MalformedError, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.phrases import size
+from gdaserve.stopping import checkpoint
 from gdaserve.tables.wanted import ByteSource
 
 SUPPORTED = (
@@ -35,6 +36,7 @@ class Stream:
     def peek(self, wanted: int) -> bytes:
         parts, held = [self._held], len(self._held)
         while held < wanted and not self._ended:
+            checkpoint()
             part = self._source.read(min(wanted - held, _READ_BYTES))
             self._ended = not part
             self._count += len(part)

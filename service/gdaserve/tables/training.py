@@ -11,6 +11,7 @@ from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import FitError, InputError, Remedy
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, names, quote, series
+from gdaserve.stopping import checkpoint
 from gdaserve.tables.cells import could_be_ids, is_number, is_text
 from gdaserve.tables.classes import ClassCollector
 from gdaserve.tables.formats import map_pieces, open_format
@@ -241,6 +242,7 @@ def _by_content(
     indexes = {at: index for index, at in enumerate(stored)}
     constant = set(matrix.constant(labelled))
     for at, filled in numbers.items():
+        checkpoint()
         name, texts = heading.columns[at], numerals.texts[at]
         values = matrix.column(indexes[at]) if at in indexes else np.array([np.nan])
         # The gap of an empty row must not hide that a column counts up.

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.stopping import checkpoint
 from gdaserve.tables import arrow
 from gdaserve.tables.plan import Plan
 
@@ -28,6 +29,7 @@ def as_numbers(
     """
     numbers = np.empty((len(plan.numbers), len(lines)))
     for index, at in enumerate(plan.numbers):
+        checkpoint()
         values = columns[at]
         is_numeric = pa.types.is_floating(values.type) or pa.types.is_integer(values.type)
         if is_numeric:

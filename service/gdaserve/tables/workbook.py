@@ -1,19 +1,25 @@
 """Workbooks: the first visible sheet that has the needed columns is read as delimited text."""
 
 import marshal
+import os
+import subprocess
 import sys
 import zipfile
-from contextlib import ExitStack, suppress
+from concurrent.futures import wait
+from contextlib import ExitStack
+from pathlib import Path
 from typing import IO, Any
 
 from gdaserve.errors import ColumnsError, InputError, MalformedError, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import names, quote
-from gdaserve.tables.converter import start_job
+from gdaserve.stopping import checkpoint, thread_pool
+from gdaserve.tables.cells import UNSAVED
 from gdaserve.tables.delimited import Delimited
 from gdaserve.tables.streams import SUPPORTED, Stream, too_large
 from gdaserve.tables.wanted import Wanted
 
+_PROGRAM = Path(__file__).with_name("sheets.py")
 _UNPACKED = "workbook, once unpacked,"
 _UNREADABLE = "The file is not a workbook, or is damaged or protected by a password."
 
@@ -28,7 +34,6 @@ def open_workbook(
     text = Stream(sheets, limits.max_workbook_bytes, _UNPACKED)
     refusals: list[InputError] = []
     for name in sheets.names:
-        sheets.ask_for_next()
         try:
             table = Delimited(text, wanted, limits, notes, separators=",", unit="row")
         except (TooLargeError, MalformedError):
@@ -73,21 +78,31 @@ class _Sheets:
 
     def __init__(self, file: IO[bytes], unpacked: int, stack: ExitStack) -> None:
         memory, seconds = 256 * MIB + 6 * unpacked, 5 + unpacked // MIB
-        self._output, self._ask = start_job(file, memory, seconds, stack)
+        os.lseek(file.fileno(), 0, os.SEEK_SET)  # the file's own seek may move only within its buffer
+        process = subprocess.Popen(
+            [sys.executable, "-P", _PROGRAM, str(memory), str(seconds), UNSAVED],
+            stdin=file,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"RUST_BACKTRACE": "0"},  # a backtrace needs the memory that has run out
+            start_new_session=True,  # a signal to the server's group must not cut a request short
+        )
+        self._output: Any = stack.enter_context(process).stdout
+        self._listener = stack.enter_context(thread_pool(1))  # so that this thread is free to stop
+        stack.callback(process.kill)
         self.names: list[str] = self._receive()
-
-    def ask_for_next(self) -> None:
-        with suppress(ConnectionError):  # reading then tells why the job has ended
-            self._ask()
 
     def read(self, size: int, /) -> bytes:
         chunk: bytes = self._receive()
         return chunk
 
     def _receive(self) -> Any:
+        message = self._listener.submit(marshal.load, self._output)
+        while not wait([message], timeout=0.1).done:
+            checkpoint()
         try:
-            value = marshal.load(self._output)
-        except (EOFError, ConnectionError):
+            value = message.result()
+        except EOFError:
             raise TooLargeError(
                 "The workbook takes far more memory or time than its size accounts for.",
                 "delete any cells far outside the table",
