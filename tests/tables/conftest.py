@@ -1,9 +1,9 @@
 import pytest
 
-from gdaserve.tables import delimited
+from gdaserve.tables.delimited import table
 
 
 @pytest.fixture
 def tiny_blocks(monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 61)
-    monkeypatch.setattr(delimited, "HEAD_BYTES", 17)
+    monkeypatch.setattr(table, "BLOCK_BYTES", 61)
+    monkeypatch.setattr(table, "HEAD_BYTES", 17)

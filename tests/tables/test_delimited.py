@@ -291,7 +291,7 @@ def test_heavy_libraries_load_only_when_needed():
 import sys
 import gdaserve.tables.labels, gdaserve.tables.names, gdaserve.tables.wanted
 assert "pyarrow" not in sys.modules
-import gdaserve.tables.parquet, gdaserve.tables.workbook
+import gdaserve.tables.parquet.table, gdaserve.tables.workbook.table
 from tests.tables.reading import read, train
 read("id;a;b\\n1;0,5; ?\\n2;1;2")
 train("a,b,y\\n1.5,x,M\\n2,z,B")

@@ -219,7 +219,7 @@ def test_look_ahead_is_bounded_and_the_threads_end():
 
 
 def converters():
-    return [child for child in psutil.Process().children() if "sheets.py" in " ".join(child.cmdline())]
+    return [child for child in psutil.Process().children() if "to_csv.py" in " ".join(child.cmdline())]
 
 
 def long_workbook():

@@ -1,7 +1,7 @@
 import pytest
 
 from gdaserve.errors import ColumnsError
-from gdaserve.tables.names import match_names
+from gdaserve.tables.matching.by_name import match_names
 from gdaserve.tables.wanted import Column
 from tests.tables.reading import ALIASES, WDBC, columns, read
 

@@ -18,9 +18,9 @@ import pytest
 from gdaserve.errors import StorageError
 from gdaserve.limits import Limits
 from gdaserve.stopping import Stopped, checkpoint, stop_signal
+from gdaserve.tables.delimited.records import split_cells
 from gdaserve.tables.frames import Frame
 from gdaserve.tables.reader import open_table
-from gdaserve.tables.records import split_cells
 from gdaserve.tables.wanted import Wanted
 from tests.tables.reading import DATA, columns, read, source_of, train
 from tests.tables.test_formats import TEXT, Endless, converters, long_workbook, parquet
@@ -133,9 +133,9 @@ def test_abandoned_work_on_blocks_stops(stop, kind, threads, is_endless):
 
 
 def test_waiting_for_a_workbook_stops_and_ends_its_process(stop, monkeypatch, tmp_path):
-    program = tmp_path / "sheets.py"
+    program = tmp_path / "to_csv.py"
     program.write_text("import time; time.sleep(30)")
-    monkeypatch.setattr("gdaserve.tables.workbook._PROGRAM", program)
+    monkeypatch.setattr("gdaserve.tables.workbook.table._PROGRAM", program)
     data = long_workbook()
     assert_stops(stop, lambda: read(data))
     assert not converters()

@@ -1,1 +1,1 @@
-"""A user's file to a matrix and labels."""
+"""A file or a DataFrame to numbers, labels and ids."""

@@ -1,8 +1,7 @@
 """A pandas DataFrame, read as its CSV would be, except that numbers never pass through text."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -15,11 +14,11 @@ from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import Remedy
 from gdaserve.limits import Limits
 from gdaserve.stopping import checkpoint
-from gdaserve.tables import arrow, typed
-from gdaserve.tables.header import check_columns, empty_file
-from gdaserve.tables.names import columns_error, match_names
-from gdaserve.tables.plan import Heading, Piece, Plan
-from gdaserve.tables.positions import is_positional
+from gdaserve.tables import arrow, typed_columns
+from gdaserve.tables.matching.by_name import match_names
+from gdaserve.tables.matching.by_position import is_positional
+from gdaserve.tables.names import columns_error
+from gdaserve.tables.plan import Format, Job, Piece, Plan, check_columns, empty_file
 from gdaserve.tables.wanted import Wanted
 
 _NUMERIC = "fiu"  # the dtype kinds of floats and integers, be they numpy's, nullable or Arrow's
@@ -71,18 +70,16 @@ class Frame:
         return data
 
 
-class _FrameFormat:
-    separator, unit = typed.SEPARATOR, "row"
-
+class _FrameFormat(Format):
     def __init__(self, data: Any, names: list[str], wanted: Wanted) -> None:
+        super().__init__(names, wanted)
         self._data = data
-        self.heading = replace(Heading.of(names, len(names), [], wanted), peek=self._first_cells)
 
-    def _first_cells(self, position: int) -> list[str]:
-        cells = typed.as_text(_cells(self._data.iloc[:_FIRST_ROWS, position]))
+    def first_cells(self, position: int) -> list[str]:
+        cells = typed_columns.as_text(_cells(self._data.iloc[:_FIRST_ROWS, position]))
         return [(cell or "").strip() for cell in cells.to_pylist()]
 
-    def jobs(self, plan: Plan) -> Iterator[tuple[int, Callable[[], Piece]]]:
+    def jobs(self, plan: Plan) -> Iterator[Job]:
         """Only this thread touches the frame, since pandas makes no promise to others."""
         dtypes = self._data.dtypes.tolist()
         numeric = [at for at in plan.numbers if dtypes[at].kind in _NUMERIC]
@@ -90,7 +87,7 @@ class _FrameFormat:
         for at in {*plan.numbers}.difference(numeric).union(plan.texts):
             checkpoint()
             others[at] = _cells(self._data.iloc[:, at])
-        step = typed.batch_rows(len(numeric) + len(others))
+        step = typed_columns.batch_rows(len(numeric) + len(others))
         for start in range(0, len(self._data), step):
             rows = self._data if len(self._data) <= step else self._data.iloc[start : start + step]
             # One call for all numeric columns: pandas takes far longer to hand out a column than a short row.
@@ -107,8 +104,8 @@ def _piece(values: Floats, numeric: list[int], cells: dict[int, pa.Array], lines
         numbers = np.array(values, order="C")  # never a view of the caller's frame
     else:
         columns = cells | {at: pa.array(column) for at, column in zip(numeric, values.T, strict=True)}
-        numbers = typed.as_numbers(columns, lines, plan)
-    return Piece(numbers, {at: typed.as_text(cells[at]) for at in plan.texts}, lines)
+        numbers = typed_columns.as_numbers(columns, lines, plan)
+    return Piece(numbers, {at: typed_columns.as_text(cells[at]) for at in plan.texts}, lines)
 
 
 def _cells(column: Any) -> pa.Array:

@@ -7,7 +7,7 @@ from decimal import Context, Decimal
 
 from gdaserve.errors import InputError, Remedy
 from gdaserve.phrases import names, quote
-from gdaserve.tables import cells
+from gdaserve.tables.spellings import is_missing as is_missing
 
 _DIGITS = 40
 _NUMERAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?")
@@ -27,10 +27,6 @@ def class_name(spellings: Iterable[str]) -> str:
     return min(
         re.sub(r"^([+-]?[0-9]+)[.,]0*$", r"\1", unicodedata.normalize("NFC", text)) for text in spellings
     )
-
-
-def is_missing(label: str) -> bool:
-    return cells.is_missing(label)
 
 
 def class_order(labels: Iterable[str]) -> list[str]:

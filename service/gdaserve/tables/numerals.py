@@ -19,18 +19,9 @@ import pyarrow.compute as pc
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError, Place, Remedy
 from gdaserve.phrases import quote, series, shorten
-from gdaserve.tables import arrow
-from gdaserve.tables.cells import (
-    GROUPED,
-    MISSING,
-    NOT_SAVED,
-    NUMBER,
-    RECALCULATE,
-    TWO_WAY,
-    UNSAVED,
-    WITH_UNIT,
-    is_number,
-)
+from gdaserve.tables import arrow, spellings
+from gdaserve.tables.matching.heading import Heading
+from gdaserve.tables.spellings import GROUPED, MISSING, NUMBER, TWO_WAY, UNSAVED, WITH_UNIT, is_number
 from gdaserve.tables.undecoded import SIGNED_NUMBER, is_undecoded, legible, not_text
 
 _SHOWN = 3
@@ -80,23 +71,19 @@ class Numerals:
     A cell that is no number is refused at once, unless `lenient`: then it reads as NaN and is counted.
     """
 
-    def __init__(self, columns: Sequence[str], separator: str, unit: str, lenient: bool = False) -> None:
-        self._columns, self._separator, self._unit, self._lenient = columns, separator, unit, lenient
+    def __init__(self, heading: Heading, positions: Sequence[int], lenient: bool = False) -> None:
+        self._heading, self._lenient = heading, lenient
         self._lock = threading.Lock()
         self._marks: dict[tuple[int, str, bool], Cell] = {}  # by position, mark and whether surely decimal
         self._under_thousand: set[int] = set()
-        self._sample: Sequence[Sequence[str]] = ()
         self._bad: dict[int, list[Cell]] = {}
         self.texts: Counter[int] = Counter()
         self.near_numbers: Counter[int] = Counter()  # the texts with grouped digits, a unit or infinity
         self.markers = frozenset(["", "NA"])  # missing values as this file spells and pads them
         self.mark: str | None = None  # a decimal mark that the file is known to use
-
-    def learn(self, sample: Sequence[Sequence[str]], positions: Sequence[int]) -> None:
-        """Take the decimal mark from the first rows if they show it, so that Arrow can convert directly."""
-        self._sample = sample
+        # With the decimal mark from the first rows, if they show it, Arrow can convert directly.
         for position in positions:
-            for cell in (row[position] for row in sample):
+            for cell in (row[position] for row in heading.sample):
                 if (mark := _sure_mark(cell)) and self.mark in (None, mark):
                     self._marks[position, mark, True], self.mark = Cell(0, position, cell), mark
                     break
@@ -117,7 +104,7 @@ class Numerals:
             )
 
     def _may_group(self, cell: str) -> bool:
-        return "," in cell or self._separator != ","
+        return "," in cell or self._heading.separator != ","
 
     def convert(self, columns: Mapping[int, pa.Array], lines: Ints) -> Floats:
         """String columns by position to a matrix."""
@@ -143,10 +130,8 @@ class Numerals:
             other = pc.invert(pc.match_substring_regex(cells, f"^(?:{NUMBER})$"))
             values = arrow.floats(arrow.without(dotted, other).cast(pa.float64()))
         bad = ~np.isfinite(values)
-        if bad.sum() > cells.null_count:
+        if bad.any():
             bad &= arrow.flags(cells.is_valid())
-        else:
-            bad[:] = False
 
         grid = _Grid(cells, positions, lines)
         bad = bad.reshape(-1, rows)
@@ -213,7 +198,8 @@ class Numerals:
         if doubtful is None or any(sure for _, sure in seen) or not self._may_group(doubtful.text):
             return []
         # Other columns may hold codes or dates, so they can raise a doubt but never settle one.
-        if comma or self._separator == ";" or any("," in map(_sure_mark, row) for row in self._sample):
+        has_comma = comma or any("," in map(_sure_mark, row) for row in self._heading.sample)
+        if has_comma or self._heading.separator == ";":
             raise self._two_way(doubtful, "in the needed columns")
         # A training file's notes are published, so they give the place and never the cell.
         return [f"The point on {self._place(doubtful)} was read as a decimal point."]
@@ -228,13 +214,13 @@ class Numerals:
         )
 
     def _show(self, cell: Cell) -> str:
-        where = f"on {self._unit} {cell.line:,}" if cell.line else "near the top"
-        column = self._columns[cell.position]
+        where = f"on {self._heading.unit} {cell.line:,}" if cell.line else "near the top"
+        column = self._heading.columns[cell.position]
         name = quote(column) if column else cell.position + 1
         return f"{quote(shorten(legible(cell.text), 30))} {where} in column {name}"
 
     def _place(self, cell: Cell) -> Place:
-        return Place(cell.line or None, self._columns[cell.position], self._unit)
+        return self._heading.place(cell.line or None, cell.position)
 
     def _not_numbers(self, cells: Sequence[Cell], *advice: Remedy) -> InputError:
         shown = sorted(cells)[:_SHOWN]
@@ -243,11 +229,11 @@ class Numerals:
             return not_text(first.text, self._place(first))
         cause = f"A finite number is needed, but the file has {series([*map(self._show, shown)])}."
         remedies = ["correct it", "write NA if the value is missing", "remove the row if it is not data"]
-        if first.text.lstrip("\ufeff").strip('"') == self._columns[first.position]:
+        if first.text.lstrip("\ufeff").strip('"') == self._heading.columns[first.position]:
             cause += " That row repeats the header, as when files are joined."
             remedies, advice = ["remove it"], ()
         elif first.text == UNSAVED:
-            cause, remedies = f"{cause} {NOT_SAVED}", [RECALCULATE]
+            cause, remedies = f"{cause} {spellings.NOT_SAVED}", [spellings.RECALCULATE]
         elif re.fullmatch(GROUPED, first.text):
             remedies = ["save the file with no separator between thousands"]
         elif re.fullmatch(WITH_UNIT, first.text) and not is_number(first.text):

@@ -1,4 +1,4 @@
-"""The one way into a user's file: open it for the wanted columns, then map a function over its blocks."""
+"""The one way into a user's table: open it for the wanted columns, then map a function over its blocks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,11 +10,12 @@ import numpy as np
 from gdaserve.arrays import Ints
 from gdaserve.errors import ColumnsError, Remedy
 from gdaserve.limits import Limits
-from gdaserve.tables.formats import map_pieces, open_format
+from gdaserve.tables.blocks import map_pieces
 from gdaserve.tables.numerals import Numerals
+from gdaserve.tables.opening import open_format
 from gdaserve.tables.plan import Piece, Plan
-from gdaserve.tables.summaries import naming_columns
-from gdaserve.tables.texts import IdColumn, read_labels
+from gdaserve.tables.summary_rows import naming_columns
+from gdaserve.tables.text_columns import IdColumn, read_labels
 from gdaserve.tables.wanted import Block, Source, Wanted
 
 T = TypeVar("T")
@@ -33,30 +34,24 @@ class Table:
         self, source: Source, wanted: Wanted, limits: Limits, threads: int, stack: ExitStack
     ) -> None:
         self._wanted, self._limits, self._threads, self._stack = wanted, limits, threads, stack
-        self.notes: list[str] = []
         try:
-            self._format = open_format(source, wanted, limits, self.notes, stack)
+            self._format = open_format(source, wanted, limits, stack)
         except ColumnsError as error:
             if wanted.texts and wanted.texts[0].name in error.facts["missing"]:
                 error.remedies.append(Remedy("name the label column with {}", "target"))
             raise
-        heading = self._format.heading
-        self.columns = heading.columns
-        self.matched = {name: heading.columns[position] for name, position in heading.found.items()}
-        self.notes += heading.notes()
-
-        found = heading.found
+        self.columns, self.notes, found = self._format.columns, self._format.notes, self._format.found
+        self.matched = {name: self.columns[position] for name, position in found.items()}
         self._present = [at for at, column in enumerate(wanted.numbers) if column.name in found]
         self._numbers = [found[wanted.numbers[at].name] for at in self._present]
         self._texts = {column.name: found[column.name] for column in wanted.texts if column.name in found}
-        self._id = heading.id_position() if wanted.ids else None
+        self._id = self._format.id_position() if wanted.ids else None
 
     def map(self, fn: Callable[[Block], T]) -> Iterator[T]:
         """`fn` of each block, in the file's order. The file may be refused up to the end of the iteration."""
         table = self._format
-        numerals = Numerals(self.columns, table.separator, table.unit)
-        numerals.learn(table.heading.sample, self._numbers)
-        texts = [*self._texts.values(), *naming_columns(table.heading, self._wanted.target)]
+        numerals = Numerals(table, self._numbers)
+        texts = [*self._texts.values(), *naming_columns(table, self._wanted.target)]
         texts += [] if self._id is None else [self._id]
         plan = Plan(self._numbers, texts, numerals, classes=self._wanted.classes)
 

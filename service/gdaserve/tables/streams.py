@@ -7,7 +7,6 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from gdaserve.errors import MalformedError, TooLargeError
-from gdaserve.limits import Limits
 from gdaserve.phrases import size
 from gdaserve.stopping import checkpoint
 from gdaserve.tables.wanted import ByteSource
@@ -59,12 +58,6 @@ class Stream:
 
 def too_large(what: str, most: int) -> TooLargeError:
     return TooLargeError(f"The {what} is larger than the limit of {size(most)}.", "send it in smaller parts")
-
-
-def too_many_rows(limits: Limits) -> TooLargeError:
-    return TooLargeError(
-        f"The file has more than the limit of {limits.max_rows:,} rows.", "send it in smaller parts"
-    )
 
 
 class Gunzipped:

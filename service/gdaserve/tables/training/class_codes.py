@@ -7,8 +7,8 @@ import numpy as np
 from gdaserve.arrays import Ints
 from gdaserve.errors import FitError, Place, Remedy
 from gdaserve.phrases import names, quote, series
-from gdaserve.tables.cells import is_fraction, is_missing, is_number
 from gdaserve.tables.labels import LabelMatcher, class_name, class_order, label_key
+from gdaserve.tables.spellings import is_fraction, is_missing, is_number
 from gdaserve.tables.wanted import Texts
 
 _SHOWN = 5

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -19,10 +19,9 @@ from gdaserve.errors import InputError, MalformedError, Place, Remedy
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import count, quote
 from gdaserve.tables import arrow
-from gdaserve.tables.cells import is_number, is_text
-from gdaserve.tables.header import TopFinder
-from gdaserve.tables.plan import Heading, Piece, Plan
-from gdaserve.tables.records import (
+from gdaserve.tables.delimited.first_rows import Row
+from gdaserve.tables.delimited.header import Header, HeaderFinder
+from gdaserve.tables.delimited.records import (
     CR,
     LF,
     SPACE,
@@ -35,7 +34,8 @@ from gdaserve.tables.records import (
     split_cells,
     stray_quote,
 )
-from gdaserve.tables.rows import Row
+from gdaserve.tables.plan import Format, Job, Piece, Plan
+from gdaserve.tables.spellings import is_number, is_text
 from gdaserve.tables.streams import SUPPORTED
 from gdaserve.tables.undecoded import legible
 from gdaserve.tables.wanted import ByteSource, Wanted
@@ -50,52 +50,33 @@ _SIEVE_WORDS = 40
 _DOUBLE, _STRING = pa.float64(), pa.string()
 
 
-class Delimited:
+class Delimited(Format):
     def __init__(
         self,
         text: ByteSource,
         wanted: Wanted,
         limits: Limits,
-        notes: list[str],
         separators: str = SEPARATORS,
         unit: str = "line",
     ) -> None:
-        self._text, self._limits, self.unit, self._notes = text, limits, unit, notes
+        self._text, self._limits = text, limits
         lines, rest = _head(text, limits)
-        if lines and lines[0].lstrip().startswith((b'{"', b"[{", b"<?xml", b"<!", b"<html", b"%PDF")):
-            raise MalformedError("The file is JSON, markup or a document, not a table.", SUPPORTED)
-        head = b"".join(lines)
-        if head.count(0, 0, 1 << 14) > _STRAY_ZEROS:
-            wide = Remedy("if it is UTF-16 with no byte-order mark, say so with {}", "encoding", "utf-16-le")
-            raise MalformedError(
-                "The file holds NUL bytes, so it is not a table in a known format.", SUPPORTED, wide
-            )
-        # A file of one column has no separator. One that it does not hold then leaves its lines whole.
-        used = sorted(separators, key=lambda separator: separator.encode() not in head)
-        used = used[: 1 + sum(separator.encode() in head for separator in separators)]
-        finder = TopFinder(wanted, limits, partial(_first_rows, lines), unit)
-        try:
-            top = finder.find(used)
-        except InputError:
-            if finder.separator and b'"' in head:  # if a stray quote is why the rows do not fit, this says so
-                blocks = cut_records(text, head + rest, 1, finder.separator, 2, limits.max_line_bytes, limits)
-                list(islice(blocks, 2))
-                for number, line in enumerate(lines[:20], 1):
-                    _check_escapes(number, line)
-            raise
-        self.heading = Heading.of(top.names, top.width, top.sample, wanted)
-        self.separator, self._width = top.separator, top.width
+        header = _find_header(lines, rest, text, wanted, limits, separators, unit)
+        super().__init__(header.names, wanted, header.width, header.sample, header.separator, unit)
+        self._width = header.width
         # With neither header nor title, empty rows at the top are cases, unless they are a sheet's margin.
-        self._first_line = 1 if top.names is None and not top.notes and unit == "line" else top.first_line
+        self._first_line = (
+            1 if header.names is None and not header.notes and unit == "line" else header.first_line
+        )
         self._start = b"".join([*lines[self._first_line - 1 :], rest])
-        self._names = [str(position) for position in range(top.width)]
-        self._surplus = range(len(self.heading.columns), top.width)  # trailing separators; must stay empty
-        notes += top.notes
+        self._names = [str(position) for position in range(header.width)]
+        self._surplus = range(len(self.columns), header.width)  # trailing separators; must stay empty
+        self.notes[:0] = header.notes
 
-    def jobs(self, plan: Plan) -> Iterator[tuple[int, Callable[[], Piece]]]:
+    def jobs(self, plan: Plan) -> Iterator[Job]:
         # Arrow pays for each column of each block, so wide files get larger blocks.
         block_bytes = BLOCK_BYTES * min(1 + self._width // 400, 4)
-        for records in cut_records(
+        blocks = cut_records(
             self._text,
             self._start,
             self._first_line,
@@ -104,11 +85,11 @@ class Delimited:
             block_bytes,
             self._limits,
             self._note_padding,
-        ):
-            yield len(records.all_lines), partial(self._piece, records, plan)
+        )
+        return ((len(records.all_lines), partial(self._piece, records, plan)) for records in blocks)
 
     def _note_padding(self, rows: int, line: int) -> None:
-        self._notes.append(f"Ignored {count(rows, 'empty row')} at the end, from {self.unit} {line:,}.")
+        self.notes.append(f"Ignored {count(rows, 'empty row')} at the end, from {self.unit} {line:,}.")
 
     def _piece(self, records: Records, plan: Plan) -> Piece:
         """The parsed rows, with the empty ones in their places."""
@@ -124,9 +105,9 @@ class Delimited:
         return Piece(numbers, texts, records.all_lines)
 
     def _parse(self, records: Records, plan: Plan) -> Piece:
-        names = [self.heading.columns[at] for at in plan.numbers]
+        names = [self.columns[at] for at in plan.numbers]
         # A name that is a word is refused where a number is needed, which costs nothing.
-        if self.heading.has_header and not (names and all(map(is_text, names))):
+        if self.has_header and not (names and all(map(is_text, names))):
             self._check_repeated_header(records)
         self._check_broken_rows(records, [at for at in plan.numbers if at not in plan.loose])
         table = self._table(self._tidied(records), records, plan)
@@ -211,14 +192,14 @@ class Delimited:
 
     def _evened(self, records: Records) -> Bytes:
         """Refuse a row of the wrong length, unless it differs only in separators at its end."""
-        named = len(self.heading.columns)
-        while named > 1 and not self.heading.columns[named - 1]:
+        named = len(self.columns)
+        while named > 1 and not self.columns[named - 1]:
             named -= 1
         rows = [records.cells(row, self.separator) for row in range(len(records.lines))]
         # If the last column may be empty, a cell too many or too few looks just like a trailing separator.
         is_safe = all(row[named - 1].strip() for row in rows if len(row) >= named)
         for at, (line, row) in enumerate(zip(records.lines, rows, strict=True)):
-            free = len(self.heading.columns) if len(row) == self._width else named
+            free = len(self.columns) if len(row) == self._width else named
             if (len(row) != self._width and not is_safe) or len(row) < named or "".join(row[free:]).strip():
                 _check_escapes(int(line), records.text(at).encode())
                 expected = named if len(row) == self._width else self._width
@@ -242,7 +223,7 @@ class Delimited:
 
     def _check_repeated_header(self, records: Records) -> None:
         """Refuse a row that is spelled like the header in every column. Arrow sieves, for speed."""
-        names = list(filter(None, self.heading.columns))
+        names = list(filter(None, self.columns))
         words, gap = re.findall("[0-9A-Za-z]+", " ".join(names)), "[^0-9A-Za-z]*"
         sieve = gap.join(["^", *words[:_SIEVE_WORDS], "$" * (len(words) <= _SIEVE_WORDS)])
         for row in np.flatnonzero(arrow.matches(records.data, records.bounds, sieve)).tolist():
@@ -318,3 +299,35 @@ def _first_rows(lines: list[bytes], separator: str, most: int) -> list[Row]:
             break
         line = last_line + 1
     return rows
+
+
+def _find_header(
+    lines: list[bytes],
+    rest: bytes,
+    text: ByteSource,
+    wanted: Wanted,
+    limits: Limits,
+    separators: str,
+    unit: str,
+) -> Header:
+    if lines and lines[0].lstrip().startswith((b'{"', b"[{", b"<?xml", b"<!", b"<html", b"%PDF")):
+        raise MalformedError("The file is JSON, markup or a document, not a table.", SUPPORTED)
+    head = b"".join(lines)
+    if head.count(0, 0, 1 << 14) > _STRAY_ZEROS:
+        wide = Remedy("if it is UTF-16 with no byte-order mark, say so with {}", "encoding", "utf-16-le")
+        raise MalformedError(
+            "The file holds NUL bytes, so it is not a table in a known format.", SUPPORTED, wide
+        )
+    # A file of one column has no separator. One that it does not hold then leaves its lines whole.
+    used = sorted(separators, key=lambda separator: separator.encode() not in head)
+    used = used[: 1 + sum(separator.encode() in head for separator in separators)]
+    finder = HeaderFinder(wanted, limits, partial(_first_rows, lines), unit)
+    try:
+        return finder.find(used)
+    except InputError:
+        if finder.separator and b'"' in head:  # if a stray quote is why the rows do not fit, this says so
+            blocks = cut_records(text, head + rest, 1, finder.separator, 2, limits.max_line_bytes, limits)
+            list(islice(blocks, 2))
+            for number, line in enumerate(lines[:20], 1):
+                _check_escapes(number, line)
+        raise

@@ -139,15 +139,8 @@ def cut_records(
         for first in range(0, len(all_lines), most_rows):
             part = all_lines[first : first + most_rows]
             low, high = np.searchsorted(lines, [part[0], part[-1] + 1])
-            yield Records(
-                data,
-                bounds[low : high + 1],
-                lines[low:high],
-                part,
-                quotes,
-                np.flatnonzero(broken[low:high]),
-                padded,
-            )
+            with_breaks = np.flatnonzero(broken[low:high])
+            yield Records(data, bounds[low : high + 1], lines[low:high], part, quotes, with_breaks, padded)
     if waiting:
         on_padding(sum(map(len, waiting)), int(waiting[0][0]))
 
@@ -220,11 +213,8 @@ def _quotes(data: bytes, array: Bytes, separator: int, breaks: Ints, line: int) 
         while data[after] in padding:
             after += 1
         if data[after] not in edges:
-            raise stray_quote(
-                line + int(np.searchsorted(breaks, opening)),
-                "does not close at the end of a cell",
-                data[opening:],
-            )
+            line += int(np.searchsorted(breaks, opening))
+            raise stray_quote(line, "does not close at the end of a cell", data[opening:])
         found += (opening, position - 1)
     return np.array(found, dtype=np.intp), True
 

@@ -11,8 +11,6 @@ from gdaserve.stopping import checkpoint
 from gdaserve.tables import arrow
 from gdaserve.tables.plan import Plan
 
-SEPARATOR = ","  # numbers that are stored as text are judged like those of a comma-separated file
-
 _BATCH_CELLS = 1 << 18
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdaserve.errors import InputError, Place, TooLargeError
+from gdaserve.errors import InputError, TooLargeError
 from gdaserve.tables import arrow
-from gdaserve.tables.cells import NOT_SAVED, RECALCULATE, UNSAVED
 from gdaserve.tables.plan import Format, Piece
+from gdaserve.tables.spellings import NOT_SAVED, RECALCULATE, UNSAVED
 from gdaserve.tables.undecoded import is_undecoded, not_text
 from gdaserve.tables.wanted import Texts
 
@@ -41,7 +41,7 @@ def _checked(table: Format, piece: Piece, position: int) -> pa.Array:
     if not (is_long or (b"#" in text and UNSAVED.encode() in text) or (b"\\" in text and b"\\udc" in text)):
         return cells
     for line, cell in zip(piece.lines.tolist(), cells.to_pylist(), strict=True):
-        place = Place(line, table.heading.columns[position], table.unit)
+        place = table.place(line, position)
         if cell == UNSAVED:
             raise InputError(f"The cell on {place} cannot be read. {NOT_SAVED}", RECALCULATE, place=place)
         if cell and is_undecoded(cell):

@@ -5,18 +5,15 @@ from collections.abc import Sequence
 
 from gdaserve.errors import Remedy
 from gdaserve.phrases import count, names, quote
-from gdaserve.tables.cells import could_be_ids, counts_up, is_fraction, is_text
-from gdaserve.tables.names import columns_error, is_id_name, match_names, suggests_id
+from gdaserve.tables.matching.by_name import match_names
+from gdaserve.tables.names import columns_error, suggests_id
+from gdaserve.tables.spellings import could_be_ids, counts_up, is_fraction, is_text
 from gdaserve.tables.wanted import Column, Wanted
 
 ID = "id"
 
 _ENOUGH_ROWS = 8
 _LONG_CODE = re.compile(r"\d.|.\d")
-
-
-def numbered(width: int) -> list[str]:
-    return [str(position) for position in range(1, width + 1)]
 
 
 def is_positional(layout: Sequence[str]) -> bool:
@@ -27,7 +24,7 @@ def is_positional(layout: Sequence[str]) -> bool:
 def place(width: int, sample: Sequence[Sequence[str]], wanted: Wanted) -> tuple[list[str], dict[str, int]]:
     """The names of the file's columns, and the position of each wanted one."""
     columns = wanted.columns
-    layout, numbers = wanted.layout or (), numbered(width)
+    layout, numbers = wanted.layout or (), [str(position) for position in range(1, width + 1)]
     by_number = [
         Column(column.name, required=False)
         for column in columns
@@ -124,4 +121,4 @@ def _likelier(readings: list[list[str]], columns: Sequence[Sequence[str]], wante
 def _starts_with_id(wanted: Wanted) -> bool:
     first = wanted.layout[0] if wanted.layout else ""
     is_used = first == wanted.target or any(column.name == first for column in wanted.numbers)
-    return not is_used and (is_id_name(first) or suggests_id(first))
+    return not is_used and suggests_id(first)

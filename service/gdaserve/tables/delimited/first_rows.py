@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gdaserve.tables.cells import could_be_ids, counts_up, is_fraction, is_number, is_text
-from gdaserve.tables.names import is_id_name, is_index_name, suggests_id
+from gdaserve.tables.names import is_index_name, suggests_id
+from gdaserve.tables.spellings import could_be_ids, counts_up, is_fraction, is_number, is_text
 
 _COLUMNS_JUDGED = 200
 _PROSE = re.compile(r"^#|[^\W\d_]{2}(:|\s+[^\W\d_]{2})")
@@ -81,7 +81,7 @@ def has_row_names(names: Sequence[str], rows: Sequence[Row], first_is_needed: bo
     first, second, last = ([row.cells[at] for row in rows] for at in (0, 1, len(names)))
     if is_index_name(names[0]) or not could_be_ids(first):
         return False
-    is_id = is_id_name(names[0]) or suggests_id(names[0])
+    is_id = suggests_id(names[0])
     is_numbered = rows[0].quotes_name and all(map(str.isdecimal, first))
     if not any(last):
         # A trailing separator, unless that would make row numbers of a column that is not an id.

@@ -14,19 +14,17 @@ from gdaserve.errors import ColumnsError, InputError, MalformedError, TooLargeEr
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import names, quote
 from gdaserve.stopping import checkpoint, thread_pool
-from gdaserve.tables.cells import UNSAVED
-from gdaserve.tables.delimited import Delimited
+from gdaserve.tables.delimited.table import Delimited
+from gdaserve.tables.spellings import UNSAVED
 from gdaserve.tables.streams import SUPPORTED, Stream, too_large
 from gdaserve.tables.wanted import Wanted
 
-_PROGRAM = Path(__file__).with_name("sheets.py")
+_PROGRAM = Path(__file__).with_name("to_csv.py")
 _UNPACKED = "workbook, once unpacked,"
 _UNREADABLE = "The file is not a workbook, or is damaged or protected by a password."
 
 
-def open_workbook(
-    file: IO[bytes], wanted: Wanted, limits: Limits, notes: list[str], stack: ExitStack
-) -> Delimited:
+def open_workbook(file: IO[bytes], wanted: Wanted, limits: Limits, stack: ExitStack) -> Delimited:
     unpacked = _unpacked_size(file)
     if unpacked > limits.max_workbook_bytes:
         raise too_large(_UNPACKED, limits.max_workbook_bytes)
@@ -35,7 +33,7 @@ def open_workbook(
     refusals: list[InputError] = []
     for name in sheets.names:
         try:
-            table = Delimited(text, wanted, limits, notes, separators=",", unit="row")
+            table = Delimited(text, wanted, limits, separators=",", unit="row")
         except (TooLargeError, MalformedError):
             raise
         except InputError as refusal:
@@ -45,7 +43,7 @@ def open_workbook(
             text.resume()
             continue
         if others := [other for other in sheets.names if other != name]:
-            notes.insert(0, f"Read the sheet {quote(name)}, and not {names(others)}.")
+            table.notes.insert(0, f"Read the sheet {quote(name)}, and not {names(others)}.")
         return table
     if not refusals:
         raise InputError("The workbook has no visible sheet.", "show the one that holds the table")
@@ -74,7 +72,7 @@ def _unpacked_size(file: IO[bytes]) -> int:
 
 
 class _Sheets:
-    """The output of the `sheets` program, as a source that ends after each sheet."""
+    """The output of the `to_csv` program, as a source that ends after each sheet."""
 
     def __init__(self, file: IO[bytes], unpacked: int, stack: ExitStack) -> None:
         memory, seconds = 256 * MIB + 6 * unpacked, 5 + unpacked // MIB

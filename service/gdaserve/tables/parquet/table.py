@@ -1,6 +1,6 @@
 """Parquet files, of which only the needed columns are unpacked, a batch of rows at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO
@@ -14,12 +14,11 @@ from gdaserve.errors import InputError, MalformedError, Place, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import quote, shorten
 from gdaserve.stopping import checkpoint
-from gdaserve.tables import arrow, typed
-from gdaserve.tables.header import check_columns
-from gdaserve.tables.names import is_id_name, suggests_id
-from gdaserve.tables.pages import Page, read_pages
-from gdaserve.tables.plan import Heading, Piece, Plan
-from gdaserve.tables.streams import too_large, too_many_rows
+from gdaserve.tables import arrow, typed_columns
+from gdaserve.tables.names import suggests_id
+from gdaserve.tables.parquet.page_headers import Page, read_pages
+from gdaserve.tables.plan import Format, Job, Piece, Plan, check_columns, check_rows
+from gdaserve.tables.streams import too_large
 from gdaserve.tables.wanted import Wanted
 
 _CELL_BYTES = 256
@@ -27,9 +26,7 @@ _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _UNPACKED = "Parquet file, once unpacked,"
 
 
-class Parquet:
-    separator, unit = typed.SEPARATOR, "row"
-
+class Parquet(Format):
     def __init__(self, file: IO[bytes], wanted: Wanted, limits: Limits) -> None:
         self._limits, self._raw = limits, file
         with _damage_refused():
@@ -58,38 +55,24 @@ class Parquet:
                 or (field.name in long and not (_is_text(field.type) or pa.types.is_decimal(field.type)))
             }
         self._index = _range_index(self._schema)
-        columns = [*self._schema.names, *self._index]
-        self.heading = Heading.of(columns, len(columns), [], wanted)
+        super().__init__([*self._schema.names, *self._index], wanted)
 
-    def jobs(self, plan: Plan) -> Iterator[tuple[int, Callable[[], Piece]]]:
-        columns, metadata = self.heading.columns, self._file.metadata
+    def jobs(self, plan: Plan) -> Iterator[Job]:
+        columns, metadata = self.columns, self._file.metadata
         positions = list(dict.fromkeys([*plan.numbers, *plan.texts]))
-        if metadata.num_rows > self._limits.max_rows:
-            raise too_many_rows(self._limits)
+        check_rows(metadata.num_rows, self._limits)
         unpacked = 8 * metadata.num_rows * len(positions)
         stored = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
         if max(unpacked, stored) > self._limits.max_file_bytes:
             raise too_large(_UNPACKED, self._limits.max_file_bytes)
 
         stored_at = [at for at in positions if at < len(self._schema) and at not in self._unread]
-        rows = typed.batch_rows(len(positions))
+        rows = typed_columns.batch_rows(len(positions))
         done = 0
         with _damage_refused():
             text_pages = self._check_chunks({columns[at] for at in positions})
             for batch in self._batches([columns[at] for at in stored_at], rows, text_pages):
-                if batch.num_columns != len(stored_at) or len(set(batch.schema.names)) != len(stored_at):
-                    raise InputError(
-                        "Two columns of the Parquet file have the same name.", "rename one of them"
-                    )
-                arrays = {at: batch[columns[at]] for at in stored_at}
-                for at in set(positions).difference(stored_at):
-                    if at in self._unread:
-                        arrays[at] = pa.nulls(len(batch), pa.list_(pa.null()))
-                    else:
-                        start, step = self._index[columns[at]]
-                        arrays[at] = arrow.strings(
-                            [str(start + step * (done + n)) for n in range(len(batch))]
-                        )
+                arrays = self._arrays(batch, positions, stored_at, done)
                 text_bytes = sum(map(_text_bytes, arrays.values()))
                 unpacked += text_bytes
                 if unpacked > self._limits.max_file_bytes or text_bytes > 16 * self._limits.max_line_bytes:
@@ -101,6 +84,20 @@ class Parquet:
                 if len(batch):
                     yield len(batch), partial(self._convert, arrays, done, len(batch), plan)
                 done += len(batch)
+
+    def _arrays(
+        self, batch: pa.RecordBatch, positions: list[int], stored_at: list[int], done: int
+    ) -> dict[int, pa.Array]:
+        if batch.num_columns != len(stored_at) or len(set(batch.schema.names)) != len(stored_at):
+            raise InputError("Two columns of the Parquet file have the same name.", "rename one of them")
+        arrays = {at: batch[self.columns[at]] for at in stored_at}
+        for at in set(positions).difference(stored_at):
+            if at in self._unread:
+                arrays[at] = pa.nulls(len(batch), pa.list_(pa.null()))
+            else:
+                start, step = self._index[self.columns[at]]
+                arrays[at] = arrow.strings([str(start + step * (done + n)) for n in range(len(batch))])
+        return arrays
 
     def _batches(
         self, names: list[str], rows: int, text_pages: dict[str, list[Page]]
@@ -160,13 +157,13 @@ class Parquet:
     def _convert(self, arrays: dict[int, pa.Array], done: int, rows: int, plan: Plan) -> Piece:
         lines = np.arange(done + 1, done + rows + 1)
         texts = {at: self._as_text(arrays[at], at) for at in plan.texts}
-        return Piece(typed.as_numbers(arrays, lines, plan, self._kind), texts, lines)
+        return Piece(typed_columns.as_numbers(arrays, lines, plan, self._kind), texts, lines)
 
     def _as_text(self, values: pa.Array, position: int) -> pa.Array:
         try:
-            return typed.as_text(values)
+            return typed_columns.as_text(values)
         except pa.ArrowException:
-            name = self.heading.columns[position]
+            name = self.columns[position]
             raise InputError(
                 f"The column {quote(name)} holds {self._kind(position)}, which is not text.",
                 "save it as text or numbers",
@@ -182,7 +179,7 @@ def _range_index(schema: pa.Schema) -> dict[str, tuple[int, int]]:
     with suppress(TypeError, ValueError, KeyError, AttributeError, OverflowError, RecursionError):
         [index] = schema.pandas_metadata["index_columns"]
         name = index["name"]
-        if (is_id_name(name) or suggests_id(name)) and name not in schema.names:
+        if suggests_id(name) and name not in schema.names:
             return {name: (int(np.int64(index["start"])), int(np.int64(index["step"])))}
     return {}
 

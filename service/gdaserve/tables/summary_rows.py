@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdaserve.arrays import Ints
-from gdaserve.errors import InputError, Place
+from gdaserve.errors import InputError
 from gdaserve.phrases import quote
 from gdaserve.tables import arrow
-from gdaserve.tables.cells import could_be_ids, is_text
 from gdaserve.tables.labels import label_key
-from gdaserve.tables.plan import Format, Heading
+from gdaserve.tables.matching.heading import Heading
+from gdaserve.tables.spellings import could_be_ids, is_text
 
 # These are often steps on a scale, as in poor, average and good.
 _GRADES = "average|median|minimum|maximum"
@@ -48,8 +48,8 @@ def _may_name_one(text: bytes) -> bool:
 class SummaryFinder:
     """Takes a file's pieces in order. Only at its end is it clear whether a word is one of the categories."""
 
-    def __init__(self, table: Format, classes: Iterable[str]) -> None:
-        self._table, self._classes, self._rows = table, set(map(label_key, classes)), 0
+    def __init__(self, heading: Heading, classes: Iterable[str]) -> None:
+        self._heading, self._classes, self._rows = heading, set(map(label_key, classes)), 0
         self._first: dict[tuple[int, str], tuple[int, str]] = {}  # line and cell, by position and word
         self._times: Counter[tuple[int, str]] = Counter()
         self._in_a_row: Counter[tuple[int, str]] = Counter()
@@ -65,9 +65,8 @@ class SummaryFinder:
                 cells = [*(self._last_cells[at][-1:] or [None]), *column.to_pylist()] if len(rows) else []
                 for row, line in zip(rows.tolist(), lines[rows].tolist(), strict=True):
                     self._count(at, line, (cells[row + 1] or "").strip(), (cells[row] or "").strip())
-            self._last_cells[at] = [*self._last_cells[at], *column[-_FOOTER_ROWS:].to_pylist()][
-                -_FOOTER_ROWS:
-            ]
+            self._last_cells[at] += column[-_FOOTER_ROWS:].to_pylist()
+            del self._last_cells[at][:-_FOOTER_ROWS]
 
     def _count(self, at: int, line: int, cell: str, above: str) -> None:
         word = cell.lower()
@@ -80,7 +79,7 @@ class SummaryFinder:
     def check(self) -> None:
         for (at, word), (line, cell) in sorted(self._first.items(), key=lambda item: item[1]):
             if self._rows > 1 and label_key(word) not in self._classes and not self._is_category(at, word):
-                place = Place(line, self._table.heading.columns[at], self._table.unit)
+                place = self._heading.place(line, at)
                 raise InputError(
                     f"{place.unit.capitalize()} {line:,} has {quote(cell)} in column {at + 1:,}, so it "
                     "looks like a summary.",
@@ -90,7 +89,7 @@ class SummaryFinder:
                 )
 
     def _is_category(self, at: int, word: str) -> bool:
-        heading, times = self._table.heading, self._times[at, word]
+        heading, times = self._heading, self._times[at, word]
         others = [cell for cell in heading.first_cells(at) if cell and not _SUMMARY.fullmatch(cell.lower())]
         if at == heading.id_position() or (len(others) >= 8 and could_be_ids(others)):
             return False

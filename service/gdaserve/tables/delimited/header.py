@@ -3,25 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gdaserve.errors import InputError, Place, TooLargeError
+from gdaserve.errors import InputError, Place
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, quote
 from gdaserve.stopping import checkpoint
-from gdaserve.tables.cells import is_number, is_text
-from gdaserve.tables.names import Recogniser
-from gdaserve.tables.positions import is_positional
-from gdaserve.tables.rows import (
-    Row,
-    filled_width,
-    has_row_names,
-    is_like,
-    is_numbering,
-    is_title,
-    numeric_columns,
-    over_numbers,
-    recurs,
-    usual_width,
-)
+from gdaserve.tables.delimited import first_rows
+from gdaserve.tables.delimited.first_rows import Row, filled_width, is_like, numeric_columns, usual_width
+from gdaserve.tables.matching.by_name import Recogniser
+from gdaserve.tables.matching.by_position import is_positional
+from gdaserve.tables.plan import check_columns, empty_file
+from gdaserve.tables.spellings import is_number, is_text
 from gdaserve.tables.wanted import Wanted
 
 # How many rows to look at: few settle most files, and more get past a long preamble.
@@ -32,8 +23,8 @@ _MANY_NAMES = 12
 
 
 @dataclass(frozen=True)
-class Top:
-    """The top of a table. `names` is None without a header, and has '' for a column with no name."""
+class Header:
+    """How a table starts. `names` is None without a header, and has '' for a column with no name."""
 
     separator: str
     names: list[str] | None
@@ -43,19 +34,7 @@ class Top:
     notes: list[str]
 
 
-def check_columns(columns: int, limits: Limits) -> None:
-    if columns > limits.max_columns:
-        raise TooLargeError(
-            f"The file has {columns:,} columns, and the limit is {limits.max_columns:,}.",
-            "leave out the columns that are not needed",
-        )
-
-
-def empty_file() -> InputError:
-    return InputError("The file is empty, or starts with blank lines only.", "send one with rows of data")
-
-
-class TopFinder:
+class HeaderFinder:
     def __init__(
         self, wanted: Wanted, limits: Limits, rows_by: Callable[[str, int], list[Row]], unit: str
     ) -> None:
@@ -66,7 +45,7 @@ class TopFinder:
         self._text_names = Recogniser(wanted.texts, wanted.renames)
         self._is_positional = bool(wanted.layout and is_positional(wanted.layout))
 
-    def find(self, separators: Sequence[str]) -> Top:
+    def find(self, separators: Sequence[str]) -> Header:
         """The likeliest separator comes first."""
         best: tuple[tuple[int, bool, int], str, list[Row], int] | None = None
         for depth in _DEPTHS:
@@ -104,15 +83,21 @@ class TopFinder:
         words = [cell for cell in cells if not is_number(cell)] if known else cells
         if len(words) == len(cells):
             return known
-        texts, numbers = over_numbers(cells, numeric_columns(below))
+        texts, numbers = first_rows.over_numbers(cells, numeric_columns(below))
         named_in_words = self._names.count(words)
         if named_in_words > 1 or (named_in_words and texts):
             return known
 
         # The names may be numbers, such as wavelengths. Or this is data, with a label B beside a feature b.
-        if recurs(cells, below) or any(is_like(row, rows[at:][:_SAMPLE_ROWS]) for row in rows[:at]):
+        if first_rows.recurs(cells, below) or any(
+            is_like(row, rows[at:][:_SAMPLE_ROWS]) for row in rows[:at]
+        ):
             return 0
-        if (texts > numbers and not at) or is_numbering(cells, below) or self._text_names.count(words):
+        if (
+            (texts > numbers and not at)
+            or first_rows.is_numbering(cells, below)
+            or self._text_names.count(words)
+        ):
             return known
         if self._is_positional:
             return known if known == self._names.needed >= _MANY_NAMES else 0
@@ -129,9 +114,9 @@ class TopFinder:
 
     def _has_row_names(self, names: list[str], below: list[Row], width: int) -> bool:
         rows = [row for row in below if len(row.cells) == width]
-        return has_row_names(names, rows, first_is_needed=bool(self._names.count(names[:1])))
+        return first_rows.has_row_names(names, rows, first_is_needed=bool(self._names.count(names[:1])))
 
-    def _unrecognised(self, separator: str, rows: list[Row]) -> Top:
+    def _unrecognised(self, separator: str, rows: list[Row]) -> Header:
         """No line has a needed name: there is no header, or one whose names will be reported as wrong."""
         if not rows:
             raise empty_file()
@@ -140,18 +125,22 @@ class TopFinder:
         for at, row in enumerate(rows):
             if len(row.cells) < width - 1 or 2 * sum(map(bool, row.cells)) <= width:
                 continue
-            texts, numbers = over_numbers(row.cells, numeric)
+            texts, numbers = first_rows.over_numbers(row.cells, numeric)
             is_words = not any(numeric) and all(map(is_text, filter(None, row.cells)))
-            if texts > numbers or is_words or is_numbering(row.cells, rows[at + 1 : at + _SAMPLE_ROWS]):
+            if (
+                texts > numbers
+                or is_words
+                or first_rows.is_numbering(row.cells, rows[at + 1 : at + _SAMPLE_ROWS])
+            ):
                 return self._headed(separator, rows, at)
             break
         titles = 0
-        while titles < len(rows) - 1 and is_title(rows[titles], width, numeric):
+        while titles < len(rows) - 1 and first_rows.is_title(rows[titles], width, numeric):
             titles += 1
         sample = [row.cells for row in rows[titles:] if len(row.cells) == width]
-        return Top(separator, None, width, rows[titles].line, sample, _skipped(titles, "the table"))
+        return Header(separator, None, width, rows[titles].line, sample, _skipped(titles, "the table"))
 
-    def _headed(self, separator: str, rows: list[Row], at: int) -> Top:
+    def _headed(self, separator: str, rows: list[Row], at: int) -> Header:
         header, below = rows[at], rows[at + 1 :]
         names, self.separator = header.cells, separator
         width = usual_width(below[:_SAMPLE_ROWS], len(names)) or len(names)
@@ -185,7 +174,7 @@ class TopFinder:
                 "give every column its name",
                 place=Place(header.line, unit=self._unit),
             )
-        return Top(separator, names[:width], width, header.last_line + 1, sample, notes)
+        return Header(separator, names[:width], width, header.last_line + 1, sample, notes)
 
     def _check_above(self, above: list[Row], header: Row, below: list[Row]) -> None:
         for row in above:

@@ -1,0 +1,1 @@
+"""Finding the wanted columns among a table's own."""
