@@ -9,6 +9,7 @@ GdaserveError
 │   ├── LabelsError          the file's labels are not the model's classes
 │   └── AtypicalError        the file is unlike the training data
 ├── FitError                 the data cannot be fitted as asked
+├── ServiceError             a running service gave no answer, or is busy or locked
 ├── StorageError             the temporary folder is full or gone
 └── ModelError               a spec, a fitted file or their folder is unusable
 
@@ -52,6 +53,10 @@ def as_option(option: str, value: str | None) -> str:
     return f"the option '{option}'" if value is None else f"{option}={value}"
 
 
+def as_setting(option: str, value: str | None) -> str:
+    return f"the setting '{option}'" + ("" if value is None else f", such as {value}")
+
+
 NOWHERE = Place()
 
 
@@ -59,8 +64,8 @@ class GdaserveError(Exception):
     """A refusal.
 
     `cause` is one or more whole sentences. `remedies` are alternatives, each a clause with no full stop.
-    `files` are those in which the fault lies, the outermost first. `facts` are lists of names with which a
-    program can offer the remedy.
+    `within` are the files, or the instance, where it lies, the outermost first. `facts` are lists of names
+    with which a program can offer the remedy.
     """
 
     code = "error"
@@ -74,7 +79,7 @@ class GdaserveError(Exception):
         self.remedies = [Remedy(each) if isinstance(each, str) else each for each in remedies]
         self.place = place
         self.facts = facts
-        self.files: list[str] = []
+        self.within: list[str] = []
 
     def __str__(self) -> str:
         return self.worded(as_option)
@@ -85,7 +90,7 @@ class GdaserveError(Exception):
 
     def without_data(self) -> str:
         """The message for a log."""
-        return self._message(self._public_cause(), lambda option, _: as_option(option, None))
+        return self._message(self._public_cause(), lambda option, _: as_setting(option, None))
 
     def _public_cause(self) -> str:
         return f"{self.summary}{f' at {self.place}' if str(self.place) else ''}."
@@ -95,7 +100,7 @@ class GdaserveError(Exception):
             action if option is None else action.replace("{}", spell(option, value))
             for action, option, value in self.remedies
         )
-        return ": ".join([*self.files, f"{cause} {remedy[0].upper()}{remedy[1:]}." if remedy else cause])
+        return ": ".join([*self.within, f"{cause} {remedy[0].upper()}{remedy[1:]}." if remedy else cause])
 
 
 class InputError(GdaserveError):
@@ -144,6 +149,10 @@ class FitError(GdaserveError):
     summary = "The data cannot be fitted as asked"
 
 
+class ServiceError(GdaserveError):
+    code = "no-answer"
+
+
 class StorageError(GdaserveError):
     code = "no-storage"
 
@@ -172,6 +181,6 @@ def in_file(path: Path | None) -> Iterator[None]:
             other = f"{error.filename}: " if error.filename and Path(error.filename) != path else ""
             raise ModelError(f"{other}{error.strerror or error}.") from None
     except GdaserveError as error:
-        if path and str(path) not in error.files:
-            error.files.insert(0, str(path))
+        if path and str(path) not in error.within:
+            error.within.insert(0, str(path))
         raise

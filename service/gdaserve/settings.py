@@ -50,7 +50,7 @@ class Settings(Schema):
 
     models: Path | None = Field(None, description="the folder of models (default: the built-in ones)")
     default: str | None = Field(None, description="the model for requests that name none")
-    host: str = Field("127.0.0.1", min_length=1, description="the address to listen on")
+    host: str = Field("127.0.0.1", min_length=1, description="the address to listen on (default: 127.0.0.1)")
     port: int = Field(8000, ge=0, le=65535, description="the port to listen on; 0 takes a free one")
     workers: PositiveInt = Field(1, description="the number of processes")
     root_path: Annotated[str, AfterValidator(_prefix)] = Field(
@@ -141,3 +141,8 @@ def read_settings(flags: Mapping[str, object], wanted: Collection[str] = Setting
     except ValidationError as error:
         findings = complaints(error.errors(), Settings.model_fields, "setting")
         raise GdaserveError(f"Check the flags and the {PREFIX} variables: {findings}.") from None
+
+
+def read_limits() -> Settings:
+    """For the commands that serve nothing: of the environment's settings, only the limits."""
+    return read_settings({}, asdict(Limits()))

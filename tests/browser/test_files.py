@@ -73,7 +73,9 @@ def test_columns_and_labels_are_mapped_and_the_downloads_follow(visit, server):
     mapping.get_by_label("smoothness_mean").fill("V5")
     try_again(page)
     expect(mapping.get_by_label("Label 1")).to_have_value("")  # codes are never guessed
-    expect(page.locator("#file-problem")).to_contain_text("each label is under “Map columns and labels”")
+    expect(page.locator("#file-problem")).to_contain_text(
+        "each label is with the form “Map columns and labels”"
+    )
     expect(page.locator("#file-problem")).not_to_contain_text("labels=")
     mapping.get_by_label("Label 1").select_option("M")
     mapping.get_by_label("Label 2").select_option("B")

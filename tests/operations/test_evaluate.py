@@ -106,7 +106,7 @@ def test_a_score_at_the_threshold_is_negative_in_either_direction(client):
     assert table_of(evaluate(client, table, **options)) == (2, 0, 0, 1)
     lower = evaluate(client, table, direction="lower", **options)
     assert table_of(lower) == (1, 1, 1, 0)
-    assert "direction=higher" in lower["notes"][-1]
+    assert "the direction 'higher'" in lower["notes"][-1]
 
 
 def test_without_a_model_the_target_and_the_positive_class_are_asked_for(client, own):

@@ -49,7 +49,7 @@ def test_every_threshold_reproduces_its_point(client, table, options):
 def test_a_backwards_score_is_noted_and_never_flipped(client):
     result = roc(upload(client, "/roc", scored([0.9, 0.8, 0.2, 0.1], [0, 0, 1, 1]), **COLUMN))
     assert result["curves"][0]["auc"]["value"] == 0
-    assert "direction=lower" in result["notes"][0]
+    assert "the direction 'lower'" in result["notes"][0]
 
 
 def test_a_stray_label_never_counts_as_negative_unseen(client):

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -10,7 +9,7 @@ from fastapi.middleware import Middleware
 from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
 
-from gdaserve import logs
+from gdaserve import __version__, logs
 from gdaserve.api import openapi, problems
 from gdaserve.api.middleware.admission import AdmissionMiddleware
 from gdaserve.api.middleware.keys import KeyMiddleware
@@ -38,7 +37,7 @@ def create_app(settings: Settings | None = None, load: Callable[[], Catalog] | N
     service = Service(settings, load or settings.load_models)
     app = FastAPI(
         title="gdaserve",
-        version=version("gdaserve"),
+        version=__version__,
         description=DESCRIPTION,
         lifespan=_lifespan,
         middleware=_middleware(service),

@@ -62,7 +62,7 @@ async def score(
     def finish(job: Job) -> Response:
         answer = predict_instances(job.predictor, job.batches, limits)
         service.metrics.answer(answer)
-        return job.render(answer) if job.render else respond(of_predictions(answer, "json"), body)
+        return job.render(answer) if job.render else respond(of_predictions(answer, PredictOptions()), body)
 
     if not (
         body.is_received and len(body.start) <= limits.max_json_bytes and is_light(body.start[:json_bytes])

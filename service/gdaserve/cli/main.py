@@ -2,57 +2,39 @@
 
 import argparse
 import gc
+import io
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
+from gdaserve import __version__
+from gdaserve.cli.allocator import reuse_buffers
 from gdaserve.cpus import usable_cpus
-from gdaserve.errors import GdaserveError
+from gdaserve.errors import GdaserveError, as_setting
 
-
-class _Once(argparse.Action):
-    """argparse would keep the last of two values in silence."""
-
-    def __call__(
-        self,
-        parser: argparse.ArgumentParser,
-        given: argparse.Namespace,
-        value: object,
-        flag: str | None = None,
-    ) -> None:
-        if getattr(given, self.dest) not in (None, value):
-            raise GdaserveError(f"{flag} is given twice, with two values. Keep one.")
-        setattr(given, self.dest, value)
+# Each command's module, which has `declare` and `run`, and its summary.
+COMMANDS = {
+    "fit": ("fit", "fit a model to a table"),
+    "predict": ("offline", "give posteriors and a class for each row of a table"),
+    "evaluate": ("offline", "judge a model or a column on a labelled table"),
+    "roc": ("offline", "draw and compare ROC curves on a labelled table"),
+    "serve": ("serve", "serve a folder of models"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if "serve" in arguments[:1] and hasattr(signal, "SIGHUP"):
-        # It would kill a process that has no handler yet. Held back, it waits; and workers inherit that.
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
-    # Before numpy and pyarrow load. Work is split by blocks of rows, so BLAS threads would only compete with
-    # ours; and with one of them, results do not depend on the number of CPUs.
-    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(name, "1")
-    os.environ.setdefault("OMP_NUM_THREADS", str(usable_cpus()))
-    gc.disable()  # imports make many objects and no garbage; each command turns it on again
+    _prepare_process(serving="serve" in arguments[:1])
     try:
-        from gdaserve.cli import fit, serve
-
-        parser = argparse.ArgumentParser(prog="gdaserve", description="Fit and serve Gaussian classifiers.")
-        commands = parser.add_subparsers(required=True, metavar="COMMAND")
-        for name, declare, summary in (
-            ("serve", serve.declare, "serve a folder of models"),
-            ("fit", fit.declare, "fit a model to a table"),
-        ):
-            command = commands.add_parser(name, help=summary, allow_abbrev=False)
-            command.register("action", None, _Once)
-            declare(command)
-        given = vars(parser.parse_args(arguments))
-        given.pop("run")({name: value for name, value in given.items() if value is not None})
+        _run(arguments)
     except GdaserveError as error:
-        print(f"gdaserve: {error}", file=sys.stderr)
+        from gdaserve.cli.flags import as_flag
+
+        in_spec = any(file.lower().endswith(".toml") for file in error.within)
+        print(f"gdaserve: {error.worded(as_setting if in_spec else as_flag)}", file=sys.stderr)
         return 1
     except MemoryError:
         print("gdaserve: There is not enough memory. Use fewer rows or features.", file=sys.stderr)
@@ -64,3 +46,45 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         gc.enable()
     return 0
+
+
+def _prepare_process(serving: bool) -> None:
+    if serving and hasattr(signal, "SIGHUP"):
+        # It would kill a process that has no handler yet. Held back, it waits; and workers inherit that.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    # Before numpy and pyarrow load. Work is split by blocks of rows, so BLAS threads would only compete with
+    # ours; and with one of them, results do not depend on the number of CPUs.
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    os.environ.setdefault("OMP_NUM_THREADS", str(usable_cpus()))
+    reuse_buffers()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a narrow console must not turn a good fit into a failure
+    gc.disable()  # imports make many objects and no garbage
+
+
+def _run(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="gdaserve", description="Fit, judge and serve Gaussian classifiers."
+    )
+    parser.add_argument("--version", action="version", version=f"gdaserve {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
+    for name, (module, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in arguments[:1]:  # only the chosen command's libraries are loaded
+            chosen = import_module(f"gdaserve.cli.{module}")
+            chosen.declare(command, name)
+    given = vars(parser.parse_args(_joining_negatives(arguments)))
+    gc.freeze()
+    gc.enable()
+    chosen.run(given.pop("command"), {name: value for name, value in given.items() if value is not None})
+
+
+def _joining_negatives(arguments: Sequence[str]) -> list[str]:
+    """argparse takes a value such as -1e-3 or -1:B,1:M for a flag, unless = joins it to its own."""
+    joined: list[str] = []
+    for word in arguments:
+        if re.match(r"-[\d.]", word) and joined and re.fullmatch(r"--[\w-]+", joined[-1]):
+            word = f"{joined.pop()}={word}"
+        joined.append(word)
+    return joined

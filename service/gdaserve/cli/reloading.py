@@ -26,8 +26,9 @@ class ServedFolder:
                 catalog = Catalog(catalog.models, catalog.get(default.name))
             publish(catalog)
         except GdaserveError as error:
+            hint = " `gdaserve fit` says more." * (error.without_data() != str(error))
             logger.error(
-                "reload failed; the old models stay", extra={"facts": {"reason": error.without_data()}}
+                "reload failed; the old models stay", extra={"facts": {"reason": error.without_data() + hint}}
             )
         except Exception:
             logger.exception("reload failed; the old models stay")

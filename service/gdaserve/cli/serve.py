@@ -5,25 +5,20 @@ import socket
 from typing import Any
 
 from gdaserve import logs
+from gdaserve.cli.flags import add_flags
 from gdaserve.cli.reloading import ServedFolder
 from gdaserve.errors import GdaserveError
 from gdaserve.settings import PREFIX, Settings, read_settings
 
 
-def declare(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser, command: str) -> None:
     parser.epilog = (
         f"Each is also a variable, such as {PREFIX}PORT. API keys go in {PREFIX}API_KEYS or in a file."
     )
-    for name, field in Settings.model_fields.items():
-        if name != "api_keys":  # other users of the machine can read a command line
-            default = "" if field.default in (None, "") else f" (default: {field.default})"
-            parser.add_argument(
-                f"--{name.replace('_', '-')}", metavar="VALUE", help=f"{field.description}{default}"
-            )
+    add_flags(parser, Settings, but=["api_keys"])  # other users of the machine can read a command line
 
 
-def run(flags: dict[str, Any]) -> None:
+def run(command: str, flags: dict[str, Any]) -> None:
     from gdaserve.cli.server import process, workers
 
     settings = read_settings(flags)
@@ -44,5 +39,5 @@ def _listen(settings: Settings) -> socket.socket:
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0]
         raise GdaserveError(
-            f"Cannot listen on {settings.host} port {settings.port}: {cause}. Change --port or --host."
+            f"Cannot listen on {settings.host} port {settings.port}: {cause}.", "change --port or --host"
         ) from None

@@ -143,6 +143,7 @@ class ModelFile(Schema):
     left_out: dict[str, str]
     notes: list[str]
     aliases: AliasesEntry
+    is_partial: bool = False
     tuning: TuningEntry | None
     cutoff: PositiveFloat
     centres: Vector

@@ -70,6 +70,7 @@ def to_model(name: str, file: ModelFile) -> Model:
         left_out=file.left_out,
         notes=file.notes,
         aliases=Aliases(columns=columns, labels=file.aliases["labels"]),
+        is_partial=file.is_partial,
         example=_shaped("example", file.example, features),
         validation=_validation(file.validation, classes) if file.validation else None,
     )

@@ -1,6 +1,6 @@
 """The set of models being served, and the folder that it comes from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources as package_files
 from pathlib import Path
@@ -25,6 +25,14 @@ def builtin(folder: str) -> Path:
 class Catalog:
     models: Mapping[str, Model]
     default: Model | None
+
+    @classmethod
+    def of(cls, models: Sequence[Model]) -> "Catalog":
+        """With the first as the default."""
+        by_name = {model.name: model for model in models}
+        if len(by_name) < len(models):
+            raise InputError(f"Among {names(list(by_name))}, two models have one name.", "rename one of them")
+        return cls(by_name, models[0] if models else None)
 
     def get(self, name: str | None) -> Model:
         model = self.default if name is None else self.models.get(name)
@@ -57,6 +65,20 @@ def load_catalog(folder: Path | None, default: str | None, resources: Resources)
     if default not in models:
         raise ModelError(f"The default model {quote(default)} is not among {names(list(models), 20)}.")
     return Catalog(models, models[default])
+
+
+def open_model(reference: str, resources: Resources) -> Model:
+    """A fitted file or a spec by its path, or a built-in model by its name."""
+    path, specs = Path(reference), {spec.stem: spec for spec in sorted(builtin("models").glob("*.toml"))}
+    if path.is_file():
+        is_spec = path.suffix.lower() == ".toml"
+        return _model(path.stem, path if is_spec else None, None if is_spec else path, resources)
+    if reference not in specs:
+        raise UnknownModelError(
+            f"There is no file {quote(reference)}, and the built-in models are {names(list(specs), 20)}."
+        )
+    fitted = specs[reference].with_suffix(".json")
+    return _model(reference, specs[reference], fitted if fitted.exists() else None, resources)
 
 
 def _model(name: str, spec_path: Path | None, fitted_path: Path | None, resources: Resources) -> Model:

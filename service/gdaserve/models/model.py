@@ -42,11 +42,6 @@ class OutOfRangeError(InputError):
         super().__init__(cause, "check the value", place=Place(column=feature))
         self.row = row
 
-    def at(self, called: str, line: int | None = None, unit: str = "line") -> InputError:
-        return InputError(
-            f"{called}: {self.cause}", *self.remedies, place=Place(line, self.place.column, unit)
-        )
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Classifier:
@@ -63,6 +58,7 @@ class Classifier:
     target: str
     layout: tuple[str, ...]
     aliases: Aliases
+    is_partial: bool = False  # its covariance is known only along the discriminants
 
     def __post_init__(self) -> None:
         shape = len(self.classes), len(self.features)
@@ -90,6 +86,8 @@ class Classifier:
 
     def score(self, x: Floats, priors: Floats) -> Scored:
         """Score the rows of `x`, in which NaN means not measured."""
+        if self.is_partial and np.isnan(x).any():
+            raise self.partial_error("Scoring a row with a missing value")
         scores = self.fit.density.score(x)
         if not np.isfinite(scores.log_densities).all():
             raise OutOfRangeError(self, x, int(np.isfinite(scores.log_densities).all(axis=1).argmin()))
@@ -97,6 +95,12 @@ class Classifier:
         if np.count_nonzero(far := self.fit.ranges.far(x)):
             atypical |= far.any(axis=1)
         return Scored(scores, log_odds(scores.log_densities, priors), atypical)
+
+    def partial_error(self, purpose: str) -> InputError:
+        return InputError(
+            f"{purpose} needs a covariance, which the estimator behind {quote(self.name)} did not keep.",
+            "convert one that was fitted with store_covariance=True",
+        )
 
     def at_fault(self, x: Floats, squared_distances: Floats) -> Flags:
         """The features that make each of these rows atypical.

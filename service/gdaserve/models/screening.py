@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import AtypicalError, Remedy
+from gdaserve.errors import AtypicalError, InputError, Remedy
 from gdaserve.models.model import Classifier, OutOfRangeError, Scored
 from gdaserve.phrases import count, names, quote, series
 from gdaserve.tables.wanted import Block
@@ -24,7 +24,9 @@ def naming_lines(block: Block) -> Iterator[None]:
         yield
     except OutOfRangeError as error:
         (line,) = block.lines([error.row])
-        raise error.at(f"Line {line}", line) from None
+        raise InputError(
+            f"Line {line}: {error.cause}", *error.remedies, place=error.place._replace(line=line)
+        ) from None
 
 
 class _Sample:

@@ -1,8 +1,6 @@
 """Saving and loading a fitted file."""
 
 import hashlib
-import os
-import secrets
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import orjson
 from pydantic import ValidationError
 
 from gdaserve.errors import ModelError
+from gdaserve.files import replacing
 from gdaserve.limits import Limits
 from gdaserve.models.entries import FORMAT, ModelFile
 from gdaserve.models.fields import complaints
@@ -20,22 +19,11 @@ from gdaserve.models.model import Model
 
 
 def save_model(model: Model, path: Path) -> None:
-    """Write beside `path` and rename, so that a crash leaves the old file whole."""
     content = orjson.loads(orjson.dumps(from_model(model), default=np.ndarray.tolist))
     entries = {"format": FORMAT, "checksum": checksum(content)} | content
     lines = [orjson.dumps(key) + b": " + orjson.dumps(value) for key, value in entries.items()]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            file.write(b"{\n" + b",\n".join(lines) + b"\n}\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(b"{\n" + b",\n".join(lines) + b"\n}\n")
 
 
 def load_model(path: Path, limits: Limits, name: str | None = None) -> Model:

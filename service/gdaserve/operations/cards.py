@@ -22,8 +22,8 @@ def list_models(catalog: Catalog) -> ModelList:
 
 def covariance_rows(model: Model) -> Iterator[tuple[str, Iterator[Floats]]]:
     """The card's `covariances`: each matrix's name and its rows, which a diagonal model makes as they go."""
-    matrices = model.fit.density.covariance_rows()
-    return zip(model.classes if len(matrices) > 1 else ["pooled"], matrices, strict=True)
+    matrices = [] if model.is_partial else model.fit.density.covariance_rows()
+    return zip(model.classes if len(matrices) > 1 else ["pooled"], matrices, strict=False)
 
 
 def card(model: Model) -> Card:

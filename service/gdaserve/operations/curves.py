@@ -30,7 +30,7 @@ def backwards_note(name: str, auc: Metric, scale_of: ScaleOf) -> list[str]:
         return []
     remedy = {
         "log-odds": "Check the labels.",
-        "higher": "If lower values mean positive, say direction=lower.",
-        "lower": "If higher values mean positive, say direction=higher.",
+        "higher": "If lower values mean positive, give it the direction 'lower'.",
+        "lower": "If higher values mean positive, give it the direction 'higher'.",
     }[scale_of]
     return [f"{quote(name)} has an AUC below 0.5: it ranks positive rows below the others. {remedy}"]

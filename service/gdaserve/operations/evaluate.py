@@ -1,11 +1,12 @@
 """Judge a model, a score against a threshold, or ready-made predictions, on a labelled file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from gdaserve.arrays import Floats
+from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.decisions import decide
 from gdaserve.metrics.assessment import assess
@@ -25,10 +26,10 @@ from gdaserve.tables.wanted import Source
 
 
 class Evaluated(NamedTuple):
-    """`curves` are for the pictures of a report, and are only made for one."""
+    """`curves` makes those for the pictures of a report."""
 
     evaluation: Evaluation
-    curves: list[Curve]
+    curves: Callable[[], list[Curve]]
 
 
 def evaluate(catalog: Catalog, source: Source, options: EvaluateOptions, resources: Resources) -> Evaluated:
@@ -59,11 +60,7 @@ def _judge_model(
     )
     file = read_labelled(source, request, resources)
     log_odds = file.log_odds[0]
-    rankings = {}
-    if positive is not None:
-        rankings[model.name] = rank(log_odds[:, positive], file.actual == positive)
-    elif options.format == "html":
-        rankings = {name: rank(log_odds[:, at], file.actual == at) for at, name in enumerate(model.classes)}
+    ranking = None if positive is None else rank(log_odds[:, positive], file.actual == positive)
     assessment = assess(
         model.classes,
         file.actual,
@@ -72,7 +69,7 @@ def _judge_model(
         confidence=options.level,
         prevalence=options.prevalence,
         log_odds=log_odds,
-        ranking=None if positive is None else rankings[model.name],
+        ranking=ranking,
     )
 
     def by_class(values: Floats) -> dict[str, float]:
@@ -90,7 +87,9 @@ def _judge_model(
         **assessment,
         "notes": file.notes,
     }
-    return Evaluated(evaluation, _curves(rankings, "log-odds", options))
+    if ranking is None:
+        return Evaluated(evaluation, partial(_curves_by_class, model.classes, log_odds, file.actual, options))
+    return Evaluated(evaluation, partial(_curves, {model.name: ranking}, "log-odds", options))
 
 
 def _judge_column(
@@ -143,7 +142,7 @@ def _judge_column(
     }
     if options.score:
         notes += backwards_note(options.score, assessment["metrics"]["auc"], direction)
-    return Evaluated(evaluation, _curves(rankings, direction, options))
+    return Evaluated(evaluation, partial(_curves, rankings, direction, options))
 
 
 def _basis(options: EvaluateOptions, target: str) -> Basis:
@@ -155,9 +154,14 @@ def _basis(options: EvaluateOptions, target: str) -> Basis:
 
 
 def _curves(rankings: Mapping[str, Ranking], scale_of: ScaleOf, options: EvaluateOptions) -> list[Curve]:
-    if options.format != "html":
-        return []
     drawn = CurveOptions(confidence=options.confidence)
     return [
         trace(name, ranking, scale_of, drawn) for name, ranking in rankings.items() if all(ranking.totals())
     ]
+
+
+def _curves_by_class(
+    classes: tuple[str, ...], log_odds: Floats, actual: Ints, options: EvaluateOptions
+) -> list[Curve]:
+    rankings = {name: rank(log_odds[:, at], actual == at) for at, name in enumerate(classes)}
+    return _curves(rankings, "log-odds", options)

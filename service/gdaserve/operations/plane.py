@@ -19,6 +19,8 @@ GRID = 120
 def plane(model: Model, options: PlaneOptions) -> Plane:
     from contourpy import contour_generator
 
+    if model.is_partial:
+        raise model.partial_error("A plane")
     pair = [_feature(model, options.x, "x"), _feature(model, options.y, "y")]
     if pair[0] == pair[1]:
         raise InputError("'x' and 'y' are the same feature.", "choose two")

@@ -37,7 +37,8 @@ class Instances(NamedTuple):
 
 
 def instance_error(error: OutOfRangeError, first: int) -> InputError:
-    return error.at(f"instances[{first + error.row}]", first + error.row, "instance")
+    error.within = [f"instances[{first + error.row}]"]
+    return error
 
 
 def predictor_for(catalog: Catalog, options: PredictOptions) -> Predictor:

@@ -4,6 +4,7 @@ import re
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+GUARD = r"^'(?=[\t\r\n]|\s*[=+\-@])"  # the apostrophe that `text_cell` adds
 # Semicolons and tabs too: a spreadsheet set to split on them would otherwise start a new cell there.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 

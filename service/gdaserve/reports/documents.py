@@ -7,7 +7,7 @@ from typing import NamedTuple
 import orjson
 
 from gdaserve.operations.evaluate import Evaluated
-from gdaserve.operations.options import CurveOptions
+from gdaserve.operations.options import CurveOptions, EvaluateOptions, PredictOptions
 from gdaserve.operations.predict import Answer
 from gdaserve.operations.predictor import identify
 from gdaserve.operations.schemas import ModelId, Roc
@@ -36,21 +36,25 @@ def as_json(content: object) -> Document:
     return Document(MEDIA_TYPES["json"], lambda: [orjson.dumps(content)])
 
 
-def of_predictions(answer: Answer, format_: str | None) -> Document:
-    if format_ != "csv":
+def of_predictions(answer: Answer, options: PredictOptions) -> Document:
+    if options.format != "csv":
         return Document(MEDIA_TYPES["json"], partial(predictions.render_json, answer))
     model = identify(answer.predictor.model)
     return Document(MEDIA_TYPES["csv"], partial(predictions.render_csv, answer), model, answer.notes or ())
 
 
-def of_evaluation(evaluated: Evaluated, format_: str | None) -> Document:
+def of_evaluation(evaluated: Evaluated, options: EvaluateOptions) -> Document:
     evaluation = evaluated.evaluation
-    if format_ == "text":
+    if options.format == "text":
         return Document(MEDIA_TYPES["text"], lambda: [text.render(evaluation).encode()], evaluation["model"])
-    if format_ == "html":
+    if options.format == "html":
         from gdaserve.reports import html  # Jinja and matplotlib load with the first picture
 
-        return Document(MEDIA_TYPES["html"], lambda: [html.render(*evaluated).encode()], evaluation["model"])
+        return Document(
+            MEDIA_TYPES["html"],
+            lambda: [html.render(evaluation, evaluated.curves()).encode()],
+            evaluation["model"],
+        )
     return as_json(evaluation)
 
 

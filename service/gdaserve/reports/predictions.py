@@ -128,19 +128,23 @@ def render_json(answer: Answer) -> Iterator[bytes]:
     yield before + b"]}"
 
 
+def column_names(predictor: Predictor, has_ids: bool) -> list[str]:
+    model = predictor.model
+    names = ["id"] * has_ids + ["class", *(f"posterior_{name}" for name in model.classes)]
+    names += ["log_odds", "atypical", "missing", "atypical_features"]
+    if predictor.explain:
+        names += [f"{what}_{name}" for what in ("log_density", "distance") for name in model.classes]
+        names += [*(f"contribution_{feature}" for feature in model.features), "baseline"]
+        names += [f"LD{number + 1}" for number in range(_discriminant_count(predictor))]
+    return names
+
+
 def render_csv(answer: Answer) -> Iterator[bytes]:
     """The columns are the same for every row; `id` is there if any row has one."""
-    predictor = answer.predictor
-    model = predictor.model
+    model = answer.predictor.model
     has_ids = any(part.ids is not None for part in answer.parts)
     split = len(model.classes) + 1
-    header = ["id"] * has_ids + ["class", *(f"posterior_{name}" for name in model.classes)]
-    header += ["log_odds", "atypical", "missing", "atypical_features"]
-    if predictor.explain:
-        header += [f"{what}_{name}" for what in ("log_density", "distance") for name in model.classes]
-        header += [*(f"contribution_{feature}" for feature in model.features), "baseline"]
-        header += [f"LD{number + 1}" for number in range(_discriminant_count(predictor))]
-    yield b",".join(map(text_cell, header)) + b"\r\n"
+    yield b",".join(map(text_cell, column_names(answer.predictor, has_ids))) + b"\r\n"
     class_cells = np.array([text_cell(name) for name in (*model.classes, "")], object)
     for predictions, ids in _chunks(answer):
         labels, numbers, flags = _cells(class_cells, predictions, b"")

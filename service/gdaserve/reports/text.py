@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from gdaserve.metrics.results import Confusion, Metric
-from gdaserve.operations.schemas import Evaluation
+from gdaserve.operations.schemas import Evaluation, Roc
+from gdaserve.phrases import count, quote
 from gdaserve.reports import wording
 
 WIDTH = 100
@@ -25,7 +26,35 @@ def render(evaluation: Evaluation) -> str:
     if by_class := evaluation.get("by_class"):
         parts.append(_by_class(by_class, evaluation.get("macro")))
         parts.append(_bullets(wording.reasons(by_class)))
-    if notes := evaluation["notes"]:
+    return _joined(parts, evaluation["notes"])
+
+
+def render_roc(roc: Roc) -> str:
+    level, rows = wording.level(roc["confidence"]), count(roc["rows"]["used"], "row")
+    lines = []
+    for curve in roc["curves"]:
+        auc, best = curve["auc"], curve["best"]
+        cut = "" if best["threshold"] is None else f" at {wording.exact(best['threshold'])}"
+        lines.append(
+            f"{quote(curve['name'])}: AUC {wording.number(auc['value'])} "
+            f"({level} CI {wording.interval(auc) or 'undefined'}); "
+            f"sensitivity {best['sensitivity']:.4f} and specificity {best['specificity']:.4f}{cut}."
+        )
+    for pair in roc["comparisons"]:
+        test = (
+            pair.get("reason")
+            or f"DeLong's p-value is {wording.reading('p_value', {'value': pair['p_value']})}."
+        )
+        lines.append(
+            f"{quote(pair['a'])} minus {quote(pair['b'])}: {wording.number(pair['difference'])}. {test}"
+        )
+    return _joined(
+        [[f"ROC curves on {rows}, with {quote(roc['positive'])} positive"], _bullets(lines)], roc["notes"]
+    )
+
+
+def _joined(parts: list[list[str]], notes: Sequence[str]) -> str:
+    if notes:
         parts.append(["Notes", *_bullets([wording.printable(note) for note in notes])])
     return "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts if part) + "\n"
 

@@ -63,6 +63,15 @@ class Frame:
                 digest.update(arrow.text_bytes(texts))
         return digest.hexdigest()
 
+    def to_parquet(self) -> bytes:
+        """For a service, which then reads the same names and values."""
+        import pyarrow.parquet as pq
+
+        columns = [_cells(column) for _, column in self._with_levels(list(self._levels)).items()]
+        pq.write_table(pa.table(columns, [*self._names, *self._levels]), file := pa.BufferOutputStream())
+        content: bytes = file.getvalue().to_pybytes()
+        return content
+
     def _with_levels(self, names: list[str]) -> Any:
         data = self._data.copy(deep=False) if names else self._data
         for name in names:

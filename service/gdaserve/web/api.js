@@ -61,9 +61,10 @@ export async function request(path, { query = {}, asBlob = false, card, ...how }
     if (succeeded && card) checkVersion(JSON.parse(xhr.getResponseHeader("X-Model"))?.version, card);
     if (succeeded && (asBlob || isJson)) return asBlob ? xhr.response : answer;
     if (answer?.code !== "unauthorised") {
-      const detail =
-        answer?.detail ?? `The answer (HTTP ${xhr.status}) is not the service's. Check the proxy.`;
-      throw new Refusal(inPageWords(detail), { ...answer, status: xhr.status });
+      const detail = answer?.detail
+        ? inPageWords(answer)
+        : `The answer (HTTP ${xhr.status}) is not the service's. Check the proxy.`;
+      throw new Refusal(detail, { ...answer, status: xhr.status });
     }
     if (!currentKey() || key === currentKey()) await askForKey();
   }

@@ -1,7 +1,5 @@
 // Building elements. Text only ever enters the page as text nodes and attribute values, never as markup.
 
-import { inPageWords } from "./wording.js";
-
 export const byId = (id) => document.getElementById(id);
 
 const isThere = (value) => value !== null && value !== undefined && value !== false;
@@ -55,7 +53,7 @@ export function notes(texts) {
     el(
       "ul",
       { class: "notes" },
-      texts.map((text) => el("li", {}, inPageWords(text))),
+      texts.map((text) => el("li", {}, text)),
     )
   );
 }

@@ -1,15 +1,18 @@
-// The service's messages name its options. On the page they name the controls that send those options.
+// The service's remedies name its options. On the page they name the controls that send those options.
 
-const FORM = "“Map columns and labels”";
-const CONTROLS = [
-  [/with (the option '?(columns|target|labels)'?|labels=.*:CLASS)/g, `under ${FORM}`],
-  [/The option '?(columns|labels)'?/g, `The form ${FORM}`],
-  [/go on with allow_atypical=true/, "tick “Go on although the file is unlike the training data”"],
-  [/Name (one|it) with (the option )?'positive'/, "Choose it under “Class of interest”"],
-  [/([Tt]he option |^)'positive'/g, "“Positive label”"],
-  [/say direction=(higher|lower)/, "set “Positive end” to $1"],
-  [/^instances\[0\]/, "This case"],
-  [/, or use \/evaluate/, ""],
-];
+const FORM = "the form “Map columns and labels”";
+const CONTROLS = {
+  columns: FORM,
+  target: FORM,
+  labels: FORM,
+  allow_atypical: "the box “Go on although the file is unlike the training data”",
+  positive: "the field “Class of interest” or “Positive label”",
+};
 
-export const inPageWords = (text) => CONTROLS.reduce((said, [from, to]) => said.replace(from, to), text);
+export function inPageWords({ detail, cause = detail, remedies = [] }) {
+  const control = (option, value) => CONTROLS[option] ?? `the API's option ${option}${value ? `=${value}` : ""}`;
+  const remedy = remedies
+    .map(({ action, option, value }) => (option ? action.replace("{}", () => control(option, value)) : action))
+    .join(", or ");
+  return remedy ? `${cause} ${remedy[0].toUpperCase()}${remedy.slice(1)}.` : cause;
+}

@@ -11,7 +11,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from gdaserve.errors import InputError, MalformedError, StorageError, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import quote, size
-from gdaserve.tables.wanted import Source
+from gdaserve.tables.wanted import ByteSource
 
 MULTIPART = b"multipart/form-data"
 FIELD_BYTES = MIB  # for all fields together
@@ -24,7 +24,7 @@ class Form:
     So while the end of the form is not in sight, the file is also copied to a temporary file with no name.
     """
 
-    def __init__(self, body: Source, content_type: bytes, limits: Limits) -> None:
+    def __init__(self, body: ByteSource, content_type: bytes, limits: Limits) -> None:
         boundary = parse_options_header(content_type)[1].get(b"boundary")
         if not boundary:
             raise MalformedError(
@@ -92,7 +92,7 @@ class Form:
             pass
         return self.fields
 
-    def replay(self) -> Source:
+    def replay(self) -> ByteSource:
         if not self._copy:
             raise self._no_copy or TooLargeError(
                 "Options follow a file that is too large to read twice (max_replay_bytes).",

@@ -42,7 +42,7 @@ async def predict(
     def work() -> Response:
         answer, options = with_file(body, query, partial(predict_file, catalog, resources=service.resources))
         service.metrics.answer(answer)
-        return respond(of_predictions(answer, options.format), body)
+        return respond(of_predictions(answer, options), body)
 
     return await body.on_thread(work)
 
@@ -59,7 +59,7 @@ def _read(catalog: Catalog, body: Body, query: PredictOptions, text: bytes) -> J
     batches = read_in_bulk(long[0], features) if long else [read_instances(instances, features)]
 
     def as_csv(answer: Answer) -> Response:
-        return respond(of_predictions(answer, "csv"), body)
+        return respond(of_predictions(answer, options), body)
 
     return Job(predictor, batches, as_csv if options.format == "csv" else None)
 

@@ -1,11 +1,11 @@
 """The Open Inference Protocol, as a thin transport over the same predictor as /predict."""
 
 from functools import partial
-from importlib.metadata import version
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from gdaserve import __version__
 from gdaserve.api.bodies.stream import Body
 from gdaserve.api.dependencies import BodyDep, CatalogDep, ServiceDep, strict_query
 from gdaserve.api.openapi import request_body
@@ -61,7 +61,7 @@ ModelDep = Annotated[Model, Depends(model_at_version)]
 
 @router.get("/v2", summary="The server's name", responses=documented(401, model=V2Error))
 async def v2_server() -> ServerMetadata:
-    return ServerMetadata(name="gdaserve", version=version("gdaserve"), extensions=["binary_tensor_data"])
+    return ServerMetadata(name="gdaserve", version=__version__, extensions=["binary_tensor_data"])
 
 
 router.get("/v2/health/live", name="v2_health_live", summary="Is the service live?")(health)

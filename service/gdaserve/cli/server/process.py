@@ -12,7 +12,6 @@ import uvicorn
 from fastapi import FastAPI
 
 from gdaserve.api import create_app
-from gdaserve.cli.allocator import reuse_buffers
 from gdaserve.cli.reloading import ServedFolder
 from gdaserve.cli.server.connection import Connection
 from gdaserve.models.folder import Catalog
@@ -47,12 +46,10 @@ def start(settings: Settings, load: Callable[[], Catalog], reload: Callable[[], 
     if hasattr(signal, "SIGHUP"):
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, on_hangup)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
-    reuse_buffers()
     sys.setswitchinterval(SWITCH_SECONDS)
     # What exists now stays for good, and walking it in each collection would show in the slowest answers.
     gc.freeze()
     gc.set_threshold(10_000)
-    gc.enable()
     return app
 
 

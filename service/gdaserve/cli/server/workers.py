@@ -5,7 +5,6 @@ That folder may be cleaned away or fill up at any time, so each process puts bac
 """
 
 import contextlib
-import gc
 import os
 import pickle
 import secrets
@@ -27,6 +26,7 @@ from uvicorn.supervisors import Multiprocess
 
 from gdaserve import logs
 from gdaserve.api.metrics import SHARED_FOLDER, claim_folder
+from gdaserve.cli.allocator import reuse_buffers
 from gdaserve.cli.reloading import ServedFolder
 from gdaserve.cli.server import process
 from gdaserve.errors import GdaserveError, StorageError
@@ -45,7 +45,6 @@ def run(settings: Settings, listener: socket.socket, folder: ServedFolder) -> No
     try:
         os.environ[SHARED_FOLDER] = str(shared)
         _publish(shared, folder.catalog)
-        gc.enable()
         supervisor = _Supervisor(process.configure(settings, partial(_start, settings, shared)), [listener])
         supervisor.folder, supervisor.shared = folder, shared
         if hasattr(signal, "pthread_sigmask"):
@@ -103,6 +102,7 @@ def _start(settings: Settings, shared: Path) -> FastAPI:
         catalog: Catalog = pickle.loads((shared / "models").read_bytes())
         return catalog
 
+    reuse_buffers()
     logs.take_over(settings.log_level)
     files = _MetricFiles(shared)
     threading.Thread(target=_watch, args=[parent_process(), files], daemon=True).start()

@@ -1,0 +1,84 @@
+"""Models that scikit-learn has fitted. It is never imported: only the estimator's attributes are read."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gdaserve.arrays import Floats
+from gdaserve.errors import ModelError
+from gdaserve.gaussian.decisions import posteriors
+from gdaserve.library.local import Model
+from gdaserve.models.given import from_parameters
+from gdaserve.tables.labels import class_name
+
+# The spread that stands in for an unknown one, in units that change the log-odds by 1.
+_UNKNOWN_SPREAD = 15
+
+
+def from_sklearn(estimator: Any, features: Sequence[str] | None = None, target: str = "class") -> Model:
+    """A fitted LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis or GaussianNB, with its posteriors.
+
+    `features` names the columns of an estimator that was fitted on an array; by default x0, x1 and so on.
+    """
+    is_partial = False
+    kind: Any
+    if hasattr(estimator, "rotations_"):
+        pairs = zip(estimator.rotations_, estimator.scalings_, strict=True)
+        kind, priors, means = "qda", estimator.priors_, estimator.means_
+        covariances = np.array([(axes * variances) @ axes.T for axes, variances in pairs])
+    elif hasattr(estimator, "theta_"):
+        kind, priors, means, covariances = (
+            "naive-bayes",
+            estimator.class_prior_,
+            estimator.theta_,
+            estimator.var_,
+        )
+    elif hasattr(estimator, "means_") and hasattr(estimator, "coef_"):
+        kind, priors, means = "lda", estimator.priors_, estimator.means_
+        covariances, is_partial = _pooled_covariance(estimator)
+    else:
+        raise ModelError(
+            f"This {type(estimator).__name__} is not a fitted LDA, QDA or GaussianNB.",
+            "fit one of those on the features as they are, with no pipeline around it",
+        )
+    if kind != "naive-bayes":
+        covariances = (covariances + covariances.mT) / 2
+    names = features or getattr(estimator, "feature_names_in_", [f"x{at}" for at in range(means.shape[1])])
+    classes = [class_name([str(label)]) for label in estimator.classes_]
+    model = from_parameters(kind, kind, list(names), classes, priors, means, covariances, target)
+
+    with warnings.catch_warnings(action="ignore"):  # about the array's lack of column names
+        expected = estimator.predict_proba(between := (means + np.roll(means, 1, axis=0) * 2) / 3)
+    if not np.allclose(posteriors(model.score(between, model.priors).log_odds), expected, atol=1e-4):
+        raise ModelError(
+            "The estimator's posteriors are not those of its parameters.", "fit it with gdaserve.fit"
+        )
+    return Model(replace(model, is_partial=is_partial))
+
+
+def _pooled_covariance(estimator: Any) -> tuple[Floats, bool]:
+    """A covariance Σ with Σ coef = mean, and whether it is known only along those directions.
+
+    The default solver keeps no covariance. In the other directions, on which no posterior of a complete row
+    depends, it is then made so wide that no row is judged by it.
+    """
+    means, coefficients = np.asarray(estimator.means_, float), np.asarray(estimator.coef_, float)
+    steps = means[1:] - means[0]
+    slopes = coefficients if len(means) == 2 else coefficients[1:] - coefficients[0]
+    if (kept := getattr(estimator, "covariance_", None)) is not None:
+        scale = np.vdot(slopes, steps) / np.vdot(slopes, slopes @ kept)  # solvers differ in the divisor
+        errors = (scale * slopes @ kept - steps) / np.sqrt(np.diagonal(kept))
+        if np.abs(errors).max() < 1e-9 and np.linalg.matrix_rank(kept) == len(kept):
+            return scale * kept, False
+    back = steps.T @ np.linalg.pinv(slopes @ steps.T, 1e-10, hermitian=True)
+    across = np.eye(means.shape[1]) - back @ slopes
+    if abs(np.trace(across)) < 0.5:  # the class means span every direction
+        return back @ steps, False
+    units = np.minimum(
+        1 / np.maximum(np.abs(slopes).max(axis=0), 1e-100), 1e3 * (1 + np.abs(means).max(axis=0))
+    )
+    root = across * _UNKNOWN_SPREAD * np.maximum(units, np.abs(steps).max(axis=0))
+    return back @ steps + root @ root.T, True

@@ -1,0 +1,125 @@
+"""Fitting, predicting and judging in this process. Options are those of the service, as keyword arguments."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gdaserve.errors import InputError, Remedy, in_file
+from gdaserve.library import objects
+from gdaserve.library.tabular import Table, as_frame, checked_options, predictions_frame
+from gdaserve.models import model as fitted
+from gdaserve.models.accounting import Resources
+from gdaserve.models.data_sets import Origin, read_data_set
+from gdaserve.models.folder import Catalog, open_model
+from gdaserve.models.spec import FitSettings
+from gdaserve.models.storage import save_model
+from gdaserve.models.trainer import fit_model
+from gdaserve.operations.cards import card
+from gdaserve.operations.evaluate import evaluate as evaluate_file
+from gdaserve.operations.options import CurveOptions, EvaluateOptions, PredictOptions, RocOptions
+from gdaserve.operations.predict import predict_file
+from gdaserve.operations.roc import roc_of_file, roc_of_validation
+from gdaserve.reports.fitted import summary
+from gdaserve.tables.frames import Frame
+
+_RESOURCES = Resources()
+
+
+class Model:
+    """A fitted classifier. `print` gives its summary and its validation."""
+
+    def __init__(self, model: fitted.Model) -> None:
+        self._model = model
+
+    @cached_property
+    def card(self) -> objects.Card:
+        return objects.Card(**card(self._model))
+
+    def predict(self, table: Table, **options: Any) -> pd.DataFrame:
+        """A row for each row of `table`, on its index. The notes of the answer are in `attrs["notes"]`."""
+        frame = as_frame(table, self._model.features)
+        with _origin(frame).open() as source:
+            answer = predict_file(
+                _catalog(self), source, checked_options(PredictOptions, options), _RESOURCES
+            )
+        return predictions_frame(answer, None if isinstance(frame, Path) else frame.index)
+
+    def evaluate(self, table: Table, **options: Any) -> objects.Evaluation:
+        return evaluate(table, self, **options)
+
+    def roc(self, table: Table | None = None, **options: Any) -> objects.Roc:
+        """Without a table, the curve of the model's own validation."""
+        return roc(table, self, **options)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted file, which `load` opens and `gdaserve serve` serves."""
+        with in_file(Path(path)):
+            save_model(self._model, Path(path))
+
+    def __repr__(self) -> str:
+        model = self._model
+        return f"<gdaserve.Model {model.name!r}: {model.kind}, version {model.version}>"
+
+    def __str__(self) -> str:
+        return summary(self._model)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
+
+
+def fit(table: Table, *, test: Table | None = None, name: str | None = None, **settings: Any) -> Model:
+    """Fit a DataFrame or a file, with the settings of a spec. Without a `name`, it takes its kind's."""
+    checked = FitSettings.checked(settings)
+    data_set = read_data_set(_origin(as_frame(table)), checked, _RESOURCES)
+    tested = None if test is None else _origin(as_frame(test))
+    return Model(fit_model(name or checked.kind, data_set, checked, tested, _RESOURCES))
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """A fitted file, a spec, or a built-in model by its name."""
+    return Model(open_model(str(path), _RESOURCES))
+
+
+def evaluate(table: Table, model: Model | None = None, **options: Any) -> objects.Evaluation:
+    """Judge a model, or a column named by `score` or `predicted`."""
+    checked = checked_options(EvaluateOptions, options)
+    if model is None and not checked.given("score", "predicted"):
+        raise _nothing_to_judge()
+    with _origin(as_frame(table)).open() as source:
+        return objects.Evaluation.of(*evaluate_file(_catalog(model), source, checked, _RESOURCES))
+
+
+def roc(table: Table | None, model: Model | Sequence[Model] = (), **options: Any) -> objects.Roc:
+    """Draw and compare the curves of models, and of the columns named by `score`."""
+    models = [model] if isinstance(model, Model) else model
+    catalog = _catalog(*models)
+    if not models and not options.get("score"):
+        raise _nothing_to_judge()
+    named = {"model": list(catalog.models) or None}
+    if table is None:
+        return objects.Roc(**roc_of_validation(catalog, checked_options(CurveOptions, options, **named)))
+    with _origin(as_frame(table)).open() as source:
+        checked = checked_options(RocOptions, options, **named)
+        return objects.Roc(**roc_of_file(catalog, source, checked, _RESOURCES))
+
+
+def _nothing_to_judge() -> InputError:
+    return InputError("There is nothing to judge.", "give a model", Remedy("name a column with {}", "score"))
+
+
+def _catalog(*models: Model | None) -> Catalog:
+    if not all(isinstance(each, Model | None) for each in models):
+        raise InputError("A model has to be a gdaserve.Model.", "open it with gdaserve.load")
+    return Catalog.of([each._model for each in models if each])
+
+
+def _origin(table: pd.DataFrame | Path) -> Origin:
+    if isinstance(table, Path):
+        return Origin.of_path(table)
+    frame = Frame(table)
+    return Origin("a DataFrame", lambda: nullcontext(frame), frame.digest)

@@ -1,0 +1,32 @@
+"""What was fitted, on what, and how well it does, for a terminal."""
+
+from gdaserve.models.model import Model
+from gdaserve.operations.cards import validation
+from gdaserve.phrases import count, names, quote, shorten
+from gdaserve.reports import text
+
+
+def summary(model: Model) -> str:
+    if model.counts is None:
+        origin, classes = "from given parameters", names(model.classes, 200)
+    else:
+        origin = f"on {count(int(model.counts.sum()), 'row')} of {shorten(model.file or '')}"
+        classes = ", ".join(
+            f"{quote(name)} {rows:,}" for name, rows in zip(model.classes, model.counts, strict=True)
+        )
+    lines = [
+        f"Fitted {model.kind} {origin}.",
+        f"Features ({len(model.features)}): {names(model.features, 40)}",
+    ]
+    for reason in dict.fromkeys(model.left_out.values()):
+        columns = [column for column, why in model.left_out.items() if why == reason]
+        lines.append(f"Left out ({reason}): {names(columns, 40)}")
+    positive = "none" if model.positive is None else quote(model.classes[model.positive])
+    lines += [f"Classes: {classes}", f"Positive class: {positive} (the setting 'positive' chooses)"]
+    if tuning := model.fit.tuning:
+        transform = "a power transform" if tuning.transform else "no transform"
+        lines.append(f"Settings: blend {tuning.blend:g}, shrinkage {tuning.shrinkage:g}, {transform}")
+    lines += model.notes
+    if judged := validation(model):
+        lines += [f"\nValidation: {judged['method']}\n", text.render(judged)]
+    return "\n".join(lines)

@@ -1,0 +1,71 @@
+"""A scikit-learn estimator, for pipelines, grid searches and cross-validation."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gdaserve.arrays import Floats
+from gdaserve.errors import GdaserveError
+from gdaserve.gaussian import fitting
+from gdaserve.gaussian.decisions import log_odds, posteriors
+from gdaserve.gaussian.estimators import quiet
+from gdaserve.gaussian.kinds import Kind
+from gdaserve.models.class_names import ClassNames
+from gdaserve.models.spec import FitSettings
+
+
+class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The classifier of `gdaserve.fit`, with its settings. Every column that varies is a feature."""
+
+    def __init__(
+        self,
+        kind: Kind = "auto",
+        *,
+        priors: Mapping[Any, float] | str = "estimated",
+        blend: float | None = None,
+        shrinkage: float | None = None,
+    ) -> None:
+        self.kind = kind
+        self.priors = priors
+        self.blend = blend
+        self.shrinkage = shrinkage
+
+    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
+        x, y = validate_data(self, X, y, dtype=np.float64, order="C", ensure_min_samples=2)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        classes = list(map(str, self.classes_))
+        self._used = np.flatnonzero(np.ptp(x, axis=0) > 0)
+        names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])])
+        try:
+            settings = FitSettings.checked(self.get_params() | {"target": "y"})
+            self.priors_ = ClassNames(classes, {}).priors(settings.priors, np.bincount(codes))
+            features = [names[at] for at in self._used]
+            fit, _ = fitting.fit(
+                self.kind, x[:, self._used], codes, features, classes, quiet, **settings.of_kind()
+            )
+        except GdaserveError as error:
+            raise ValueError(str(error)) from error  # which is what scikit-learn's tools expect
+        self._density = fit.density
+        return self
+
+    def _log_odds(self, table: Any) -> Floats:
+        check_is_fitted(self)
+        x = validate_data(self, table, dtype=np.float64, reset=False)
+        return log_odds(self._density.score_finitely(x[:, self._used])[0], self.priors_)
+
+    def predict(self, X: Any) -> Any:  # noqa: N803
+        best = self._log_odds(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Floats:  # noqa: N803
+        return posteriors(self._log_odds(X))
+
+    def decision_function(self, X: Any) -> Floats:  # noqa: N803
+        """The log-odds of each class against the rest; with two classes, those of the second alone."""
+        odds = self._log_odds(X)
+        return odds[:, 1] if len(self.classes_) == 2 else odds
