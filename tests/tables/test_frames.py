@@ -47,6 +47,20 @@ def test_floats_keep_every_bit(kind):
     assert np.array_equal(table.numbers, np.column_stack([wide, narrow]))
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        np.array([np.nan, 0.1], ">f8"),
+        np.array([np.nan, 0.1], np.longdouble),
+        pd.arrays.ArrowExtensionArray(pa.array([np.nan, 0.1])),
+    ],
+    ids=["big-endian", "long", "Arrow's NaN"],
+)
+def test_unusual_floats(cells):
+    table = read(frame(a=cells, b=[1, 2], y=cells), texts=["y"])
+    assert (table.rows, table.texts) == ([[None, 1], [0.1, 2]], {"y": [None, "0.1"]})
+
+
 def test_a_column_of_mixed_objects():
     cells = [1, 2.5, "3.5", Decimal("4.5"), None, np.nan, pd.NA, pd.NaT]
     assert read(frame(a=cells), ["a"]).rows == [[1], [2.5], [3.5], [4.5], *[[None]] * 4]
@@ -84,7 +98,8 @@ def test_names_match_as_in_files():
     assert read(data, ["a"], renames={"0": "a"}).rows == [[2]]
     with pytest.raises(ColumnsError, match="could each be 'x'"):
         read(data, ["x"])
-    assert read(Frame(pd.DataFrame({("radius", "mean"): [1]})), ["radius_mean"]).rows == [[1]]
+    summed = pd.DataFrame({("radius", "mean"): [1]}, index=pd.Index([50], name="age"))
+    assert read(Frame(summed), ["radius_mean", "age"]).rows == [[1, 50]]
 
 
 def test_columns_numbered_from_0_are_not_taken_for_those_numbered_from_1():

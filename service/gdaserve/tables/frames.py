@@ -21,7 +21,6 @@ from gdaserve.tables.names import columns_error
 from gdaserve.tables.plan import Format, Job, Piece, Plan, check_columns, empty_file
 from gdaserve.tables.wanted import Wanted
 
-_NUMERIC = "fiu"  # the dtype kinds of floats and integers, be they numpy's, nullable or Arrow's
 _FIRST_ROWS = 15  # as many as are looked at below the header of a text file
 
 
@@ -73,9 +72,11 @@ class Frame:
         return content
 
     def _with_levels(self, names: list[str]) -> Any:
-        data = self._data.copy(deep=False) if names else self._data
-        for name in names:
-            data.insert(data.shape[1], name, data.index.get_level_values(self._levels[name]), True)
+        if not names:
+            return self._data
+        data = self._data.set_axis(range(len(self._names)), axis=1)  # a new frame on the same memory
+        for at, name in enumerate(names, len(self._names)):
+            data[at] = data.index.get_level_values(self._levels[name])
         return data
 
 
@@ -91,7 +92,7 @@ class _FrameFormat(Format):
     def jobs(self, plan: Plan) -> Iterator[Job]:
         """Only this thread touches the frame, since pandas makes no promise to others."""
         dtypes = self._data.dtypes.tolist()
-        numeric = [at for at in plan.numbers if dtypes[at].kind in _NUMERIC]
+        numeric = [at for at in plan.numbers if _is_numeric(dtypes[at])]
         others = {}
         for at in {*plan.numbers}.difference(numeric).union(plan.texts):
             checkpoint()
@@ -117,13 +118,22 @@ def _piece(values: Floats, numeric: list[int], cells: dict[int, pa.Array], lines
     return Piece(numbers, {at: typed_columns.as_text(cells[at]) for at in plan.texts}, lines)
 
 
+def _is_numeric(dtype: Any) -> bool:
+    """Whether it is a float or an integer that Arrow takes. The rare others are read through their text."""
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "fiu" and dtype.isnative and dtype.itemsize <= 8
+    return dtype.kind in "fiu" and not isinstance(dtype, pd.SparseDtype)
+
+
 def _cells(column: Any) -> pa.Array:
     """A Series or an Index as Arrow numbers, or else as the text that `to_csv` writes."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes = column.array.codes
         return _cells(column.dtype.categories).take(pa.array(codes, mask=codes < 0))
-    if column.dtype.kind in _NUMERIC and not isinstance(column.dtype, pd.SparseDtype):
-        return _joined(pa.array(column.array, from_pandas=True))
+    if _is_numeric(column.dtype):
+        cells = _joined(pa.array(column.array, from_pandas=True))
+        may_hold_nan = cells.type in (pa.float32(), pa.float64())  # Arrow-backed floats have NaN besides NA
+        return arrow.without(cells, pc.is_nan(cells)) if may_hold_nan else cells
     if column.dtype.kind in "mM":
         column = column.astype(str).where(column.notna())
     if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
