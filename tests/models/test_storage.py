@@ -237,3 +237,22 @@ def test_migration_drops_a_quoted_cell_and_widens_a_perfect_auc(tmp_path):
     shown = card(load_model(tmp_path / "old.json", Limits()))
     assert shown["training"]["notes"] == ["The point on line 2 in column 'a1' was read as a decimal point."]
     assert shown["validation"]["metrics"]["auc"]["lower"] == pytest.approx(0.025 ** (1 / 5))
+
+
+def test_the_curve_of_one_feature_singles_out_no_row(tmp_path):
+    table = blobs(2, 1, rows=130)
+    (tmp_path / "test.csv").write_bytes(csv(table[100:160]))
+    model = fitted(tmp_path, table.drop(range(100, 160)), kind="lda", test=tmp_path / "test.csv")
+    shown, validation = curve(model)["curves"][0], card(model)["validation"]
+    rows = np.diff(30 * np.add(shown["points"]["fpr"], shown["points"]["tpr"])).round()
+    assert rows.min() >= 8
+    assert min(each["rows"] for each in validation["calibration"]["bins"]) >= 8
+    assert shown["auc"] == validation["metrics"]["auc"]
+
+
+def test_the_ranges_hold_no_value_of_a_rare_class_and_no_extreme(tmp_path):
+    table = blobs(2, 1, rows=200)[:212]
+    table.loc[200:, "a0"] = ages = 70 + 3 * np.arange(12) ** 1.2
+    ranges = fitted(tmp_path, table, kind="lda").fit.ranges
+    assert np.isclose(ranges.highs, ages, atol=0.1).any(axis=0).sum() <= 2
+    assert ranges.ends[1, 0] > ages.max() + 0.5

@@ -71,8 +71,11 @@ def test_aliases_apply_beside_labels_that_the_model_lacks(client, positive):
 @pytest.mark.parametrize(
     ("positive", "other", "is_slip"),
     [
-        *(("malignant", other, True) for other in ("malignent", "malginant", "maligant", "malig", "M.")),
-        *(("yes", other, True) for other in ("yse", "y", "yess", "yes?", "yed")),
+        *(
+            ("malignant", other, True)
+            for other in ("malignent", "malginant", "maligant", "malig", "M.", "malignant tumour")
+        ),
+        *(("yes", other, True) for other in ("yse", "y", "yess", "yes?", "ye s", "yed")),
         ("died", "dide", True),
         ("normal", "abnormal", False),
         ("male", "female", False),

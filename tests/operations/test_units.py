@@ -1,11 +1,15 @@
 """Columns in another unit than training's, and clean files that could be taken for them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import gdaserve
+from gdaserve.errors import AtypicalError
 from gdaserve.gaussian.ranges import Ranges
+from tests.apps import running
 from tests.samples import ALL, FEATURES, FIRST, TEST, THREE, answer, blobs, fitted, frame_of, refusal, upload
-from tests.servers import ROOT, serving
+from tests.servers import ROOT
 
 MODELS = {"lda": THREE, "qda": THREE, "qda-likelihood": THREE, "qda-full": FEATURES, "auto": FEATURES}
 MALIGNANT = TEST[TEST["diagnosis"] == "M"]
@@ -86,10 +90,46 @@ def test_a_model_of_format_1_judges_units_too(tmp_path):
     fixtures = ROOT / "tests/fixtures"
     (tmp_path / "old.json").write_bytes((fixtures / "format-1-tested.json").read_bytes())
     clean = (fixtures / "format-1-train.csv").read_bytes()
-    with serving("--models", tmp_path) as server:
-        assert answer(upload(server.client, "/predict", clean))["notes"] == []
-        shifted = blobs(2, 3).assign(a2=lambda table: table["a2"] / 3 + 6)
-        assert "off the scale" in refusal(upload(server.client, "/predict", shifted))
+    with running(models=tmp_path) as client:
+        assert answer(upload(client, "/predict", clean))["notes"] == []
+        shifted = blobs(2, 3).assign(a2=lambda table: table["a2"] / 3 + 9)
+        assert "'a2' is typically 9" in refusal(upload(client, "/predict", shifted))
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory):
+    """A model, and new rows: a skewed marker with classes tenfold apart, a centred change and an age."""
+    random = np.random.default_rng(1)
+    ill = random.random(700) < 0.3
+    columns = {
+        "marker": np.exp(1 + 2.3 * ill + 0.8 * random.normal(size=700)),
+        "change": 10 * random.normal(ill - 0.5, size=700),
+        "age": random.normal(55, 12, 700).round(),
+    }
+    table = pd.DataFrame(columns).assign(label=ill.astype(int))
+    return gdaserve.fit(table[:500], target="label"), table[500:]
+
+
+@pytest.mark.parametrize("factor", [0.01, 0.1, 10, 100])
+@pytest.mark.parametrize("name", ["marker", "change", "age"])
+def test_skewed_and_centred_columns_are_judged_too(clinic, name, factor):
+    model, table = clinic
+    with pytest.raises(AtypicalError) as error:
+        model.evaluate(table.assign(**{name: table[name] * factor}))
+    assert error.value.facts["features"] == [name]
+
+
+def test_the_sickest_patients_and_what_if_grids_are_on_scale(clinic):
+    model, table = clinic
+    grid = pd.DataFrame({"marker": np.arange(1, 101), "change": 0, "age": 55})
+    for rows in (table.nlargest(20, "marker"), table.query("change > 10"), table.query("age < 45"), grid):
+        assert len(model.predict(rows)) == len(rows)
+
+
+def test_one_long_tail_widens_no_other_fence(tmp_path):
+    table = blobs(2, rows=75).assign(bill=np.exp(np.linspace(5, 9, 150)), age=np.linspace(20, 90, 150))
+    table.loc[0, "bill"] = 30_000
+    assert fitted(tmp_path, table, kind="lda").fit.ranges.fences[1, -1] < 150
 
 
 def test_a_slip_in_training_does_not_blind_its_column(tmp_path):

@@ -11,62 +11,66 @@ from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.gaussian.moments import class_rows
 from gdaserve.gaussian.transform import PowerTransform
 
-LEVELS = np.array([0.005, 0.025, *np.arange(1, 20) / 20, 0.975, 0.995])
-QUARTILE, MEDIAN = 6, 11  # places in LEVELS
+LEVELS = np.arange(1, 20) / 20
+_NORMAL = np.array(list(map(NormalDist().inv_cdf, LEVELS)))
 
+# The quantiles of fewer rows would be most of their values.
+QUANTILE_ROWS = 50
 # A training value this many times the others' range beyond them is a slip, and sets no fence.
 GROSS = 5
-# The share of a column that has to lie outside every class's distribution.
-LEAST_STRAY = 0.5
-# How often a file from the training population may be refused by chance.
+# The least share of a column that has to lie outside every class's distribution.
+LEAST_STRAY = 0.2
+# How much more may lie outside normal densities, which only roughly describe skewed values.
+MISFIT = 0.2
+# How often a file from the training population may stray that far by chance.
 FALSE_ALARMS = 0.001
-# A subgroup's median seldom differs from its class's by more than this factor; another unit does.
-OTHER_UNIT = 3
+# The factors by which units differ. Under 10, a subgroup is as likely as another unit.
+UNITS = 10 ** (np.concatenate([np.arange(-24, -3), np.arange(4, 25)]) / 4)
 
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
     """`lows` and `highs` (levels, features) are the least and the greatest of the classes' quantiles.
 
-    A value outside `fences` (2, features) is far from all that training saw.
+    `ends` (2, features) enclose the training values, and a value outside `fences` is far from them all.
     """
 
     lows: Floats
     highs: Floats
     medians: Floats
+    ends: Floats
     fences: Floats | None
 
     @classmethod
     def measure(cls, x: Floats, y: Ints, centres: Floats, spreads: Floats) -> Self:
-        """Everything is rounded to a grid, since an exact quantile is the value of a training row."""
+        """Everything is rounded outwards, and the extremes most, since they are values of single rows."""
         ordered = np.sort(x, axis=0)
         first, median, third = _quantiles(ordered, np.array([0.25, 0.5, 0.75]))
-        width = np.where(third > first, third - first, spreads)
-        step = spreads * 2 ** np.floor(np.log2(width / spreads / 30))
-        by_class = [_quantiles(np.sort(x[rows], axis=0), LEVELS) for rows in class_rows(y, y.max() + 1)]
-        floor, ceiling = _fences(x, ordered, median)
-
-        def down(values: Floats) -> Floats:
-            rounded: Floats = centres + step * (np.ceil((values - centres) / step - 0.137) - 1)
-            return rounded
-
-        return cls(
-            down(np.min(by_class, axis=0)),
-            down(np.max(by_class, axis=0)) + 2 * step,
-            down(median) + step,
-            np.array([down(floor), down(ceiling) + 2 * step]),
+        step = spreads * 2 ** np.floor(
+            np.log2(np.where(third > first, third - first, spreads) / spreads / 30)
         )
+        groups = [
+            _quantiles(np.sort(rows, axis=0), LEVELS)
+            if len(rows) >= QUANTILE_ROWS
+            else rows.mean(axis=0) + _NORMAL[:, None] * rows.std(axis=0)
+            for rows in (x, *(x[members] for members in class_rows(y, y.max() + 1)))
+        ]
+        # The offset keeps the round values of counts off the steps, where a change of units could tip them.
+        lows, highs = (np.floor((pick(groups, axis=0) - centres) / step - 0.137) for pick in (np.min, np.max))
+        digits = (-np.floor(np.log10(step))).astype(int).tolist()
+        medians = np.array(list(map(round, median.tolist(), digits)))
+        ends, fences = _extremes(x, ordered, median, spreads)
+        return cls(centres + step * lows, centres + step * (highs + 2), medians, ends, fences)
 
     @classmethod
     def of_normals(
         cls, means: Floats, variances: Floats, transform: PowerTransform | None, centres: Floats
     ) -> Self:
         """From a model's parameters alone. They say too little about the tails to give fences."""
-        normal = np.array(list(map(NormalDist().inv_cdf, LEVELS)))
-        by_class = means + normal[:, None, None] * np.sqrt(variances)
-        ends = by_class.min(axis=1), by_class.max(axis=1)
-        lows, highs = map(transform.invert, ends) if transform else ends
-        return cls(lows, highs, centres, None)
+        by_class = means + np.append(_NORMAL, [-4, 4])[:, None, None] * np.sqrt(variances)
+        envelope = by_class.min(axis=1), by_class.max(axis=1)
+        lows, highs = map(transform.invert, envelope) if transform else envelope
+        return cls(lows[:-2], highs[:-2], centres, np.array([lows[-2], highs[-1]]), None)
 
     def far(self, x: Floats) -> Flags:
         """The cells of `x` that are outside the fences."""
@@ -78,28 +82,63 @@ class Ranges:
     def off_scale(self, x: Floats, trained_on: float) -> Flags:
         """The columns of `x` that are not on the training scale.
 
-        Any mixture of the classes has its distribution between theirs. A column that strays far outside them
-        may still be a subgroup, such as the largest tumours. It is not if its median is beyond the bulk of
-        every class, or is a multiple or a fraction of theirs.
+        Any mixture of the classes has its distribution between theirs, and is as wide as one of them.
+        A column that is not may still be a subgroup, such as the largest tumours. It is not that either if
+        most of it is beyond all training values, or if a change of unit would mend it.
         """
-        ordered = np.sort(x, axis=0)
-        measured = len(x) - np.isnan(x).sum(axis=0)
-        rows = np.maximum(measured, 1)
-        first, median, third = _quantiles(ordered, np.array([0.25, 0.5, 0.75]), rows)
-        outside = (median < self.lows[0]) | (median > self.highs[-1])
-        is_amount = (self.lows[QUARTILE] > 0) & (third > first)  # and neither a difference nor a code
-        outside |= is_amount & (
-            (OTHER_UNIT * median < self.lows[MEDIAN]) | (median > OTHER_UNIT * self.highs[MEDIAN])
+        ordered, measured = np.sort(x, axis=0), len(x) - np.isnan(x).sum(axis=0)
+        own = _quantiles(ordered, LEVELS, np.maximum(measured, 1))
+        narrow = (4 * _width(own) < np.minimum(_width(self.lows), _width(self.highs))) & (measured >= 20)
+        narrow &= (own[1] < 0) & (own[-2] > 0)  # any other column is also moved by a change of unit
+        suspects: Flags = (
+            narrow | (own[2:] < self.lows[:-2]).any(axis=0) | (own[:-2] > self.highs[2:]).any(axis=0)
         )
-        # The Dvoretzky-Kiefer-Wolfowitz bound on how far so few rows stray by chance.
-        chance = np.sqrt(math.log(2 * x.shape[1] / FALSE_ALARMS) * (1 / rows + 1 / trained_on) / 2)
-        for column in np.flatnonzero(outside).tolist():
+        # A change of unit keeps a column's shape, whereas a subgroup is cut from one end of it.
+        with np.errstate(invalid="ignore"):
+            same_shape = _shape(own) > 0.8 * np.minimum(_shape(self.lows), _shape(self.highs))
+        misfit = MISFIT * (self.fences is None)
+        for column in np.flatnonzero(suspects).tolist():
             values = ordered[: measured[column], column]
-            below = np.searchsorted(values, self.lows[:, column]) / len(values) - LEVELS
-            above = LEVELS - np.searchsorted(values, self.highs[:, column], side="right") / len(values)
-            outside[column] = max(below.max(), above.max()) > max(LEAST_STRAY, chance[column])
-        result: Flags = outside
-        return result
+            noise = math.sqrt(1 / len(values) + 1 / trained_on)
+            # The Dvoretzky-Kiefer-Wolfowitz bound on how far so few rows stray by chance.
+            by_chance = noise * math.sqrt(math.log(2 * x.shape[1] / FALSE_ALARMS) / 2)
+            strays = self._strays(values, column, np.ones(1))[0] > max(LEAST_STRAY + 2 * misfit, by_chance)
+            beyond = not self.ends[0, column] <= np.median(values) <= self.ends[1, column]
+            mended = same_shape[column] and self._strays(values, column, UNITS).min() < misfit + 0.9 * noise
+            is_odd = (strays or narrow[column]) and not _is_grid(values)
+            suspects[column] = (strays and beyond) or (is_odd and mended)
+        return suspects
+
+    def _strays(self, values: Floats, column: int, factors: Floats) -> Floats:
+        """For each factor, the share of the sorted values times it that lies below or above every class."""
+        below = np.searchsorted(values, self.lows[:, column] / factors[:, None]) / len(values) - LEVELS
+        above = LEVELS - np.searchsorted(values, self.highs[:, column] / factors[:, None], "right") / len(
+            values
+        )
+        shares: Floats = below.max(axis=1).clip(0) + above.max(axis=1).clip(0)
+        return shares
+
+
+def _is_grid(values: Floats) -> bool:
+    """Evenly spaced values, each as often as the others, were chosen and not measured."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return (
+        len(distinct) > 4
+        and np.ptp(counts) == 0
+        and np.allclose(np.diff(distinct, 2), 0, atol=1e-6 * np.ptp(values))
+    )
+
+
+def _width(quantiles: Floats) -> Floats:
+    """Of the middle 80%."""
+    width: Floats = quantiles[-2] - quantiles[1]
+    return width
+
+
+def _shape(quantiles: Floats) -> Floats:
+    """The width against the distance from 0, which no factor changes."""
+    shape: Floats = _width(quantiles) / (np.abs(quantiles[-2]) + np.abs(quantiles[1]))
+    return shape
 
 
 def _quantiles(ordered: Floats, levels: Floats, rows: Ints | None = None) -> Floats:
@@ -108,11 +147,11 @@ def _quantiles(ordered: Floats, levels: Floats, rows: Ints | None = None) -> Flo
     return np.take_along_axis(ordered, places.astype(np.intp), axis=0)
 
 
-def _fences(x: Floats, ordered: Floats, median: Floats) -> tuple[Floats, Floats]:
-    """Each end of the range, moved outwards by a multiple of its distance from the median.
+def _extremes(x: Floats, ordered: Floats, median: Floats, spreads: Floats) -> tuple[Floats, Floats]:
+    """The ends of the range, and the fences, which lie out by a multiple of the ends' reach from the median.
 
-    The multiple is somewhat over what the most extreme rows would have needed had they been held out, so
-    that heavy tails and many features do not flag clean rows.
+    That multiple is somewhat over what the most extreme rows would have needed had they been held out,
+    so that heavy tails and many features do not flag clean rows.
     """
     rows, spare = len(ordered), 1 + len(ordered) // 200
     inner_low, inner_high = ordered[spare], ordered[-1 - spare]
@@ -120,18 +159,35 @@ def _fences(x: Floats, ordered: Floats, median: Floats) -> tuple[Floats, Floats]
     gross = np.count_nonzero(((x < inner_low - slack) | (x > inner_high + slack)).any(axis=1))
     if gross > spare or rows < 20:  # they are no slips then, but the data's own tails
         slack[:] = np.inf
-    first = (ordered < inner_low - slack).sum(axis=0)
-    last = rows - 1 - (ordered > inner_high + slack).sum(axis=0)
-    ends, seconds = np.take_along_axis(ordered, np.array([first, last, first + 1, last - 1]), 0).reshape(
-        2, 2, -1
-    )
+    first, last = (ordered < inner_low - slack).sum(axis=0), (ordered <= inner_high + slack).sum(axis=0) - 1
+    ends = np.take_along_axis(ordered, np.array([first, last]), 0)
+    seconds = np.take_along_axis(ordered, np.array([first + 1, last - 1]), 0)
+    low, high = _quantiles(ordered, np.array([0.1, 0.9]))
+    body = np.where(high > low, high - low, spreads)
 
     def reach(of: Floats) -> Floats:
-        distances: Floats = np.maximum(np.abs(of - median), (ends[1] - ends[0]) / 10)
+        distances: Floats = np.maximum(np.abs(of - median), body / 5)
         return distances
+
+    def outwards(distances: Floats) -> Floats:
+        rounded: Floats = median + np.array([[-1], [1]]) * spreads * 2 ** (
+            np.ceil(6 * np.log2(distances / spreads) + 0.137) / 6
+        )
+        return rounded
 
     # An end with no other value near it, such as the only 1 in a column of zeros, says nothing about tails.
     needed = np.abs(ends - seconds) / np.where(seconds == median, np.inf, reach(seconds))
-    multiple = max(0.5 + 25 / rows, 1.3 * np.sort(needed, axis=None)[-min(spare, needed.size)])
-    margins = multiple * reach(ends)
-    return ends[0] - margins[0], ends[1] + margins[1]
+    multiples = np.full(ends.shape, 0.5 + 25 / rows)
+    for is_long in (False, True):  # apart, so that one long tail does not widen every other fence
+        alike = needed[(reach(seconds) > 1.2 * body) == is_long]
+        if len(alike) >= spare:
+            multiples[(reach(ends) > 1.2 * body) >= is_long] = max(
+                multiples.max(), 1.3 * np.sort(alike)[-spare]
+            )
+    fences = outwards(reach(ends) * (1 + multiples))
+    # An amount that stays well above 0 is also far out at a fraction of its least value.
+    if (is_amount := seconds[0] > np.maximum(median / 4, 0)).any() and ends[0, is_amount].min() > 0:
+        fraction = min(1 / (1.5 + 50 / rows), (ends[0, is_amount] / seconds[0, is_amount]).min() ** 2)
+        least = 2 ** (np.floor(6 * np.log2(ends[0, is_amount] * fraction / spreads[is_amount])) / 6)
+        fences[0, is_amount] = np.maximum(fences[0, is_amount], least * spreads[is_amount])
+    return outwards(reach(ends)), fences

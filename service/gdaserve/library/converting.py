@@ -9,6 +9,7 @@ import numpy as np
 
 from gdaserve.arrays import Floats
 from gdaserve.errors import ModelError
+from gdaserve.gaussian.covariances import is_singular
 from gdaserve.gaussian.decisions import posteriors
 from gdaserve.library.local import Model
 from gdaserve.models.given import from_parameters
@@ -68,17 +69,13 @@ def _pooled_covariance(estimator: Any) -> tuple[Floats, bool]:
     means, coefficients = np.asarray(estimator.means_, float), np.asarray(estimator.coef_, float)
     steps = means[1:] - means[0]
     slopes = coefficients if len(means) == 2 else coefficients[1:] - coefficients[0]
-    if (kept := getattr(estimator, "covariance_", None)) is not None:
-        scale = np.vdot(slopes, steps) / np.vdot(slopes, slopes @ kept)  # solvers differ in the divisor
-        errors = (scale * slopes @ kept - steps) / np.sqrt(np.diagonal(kept))
-        if np.abs(errors).max() < 1e-9 and np.linalg.matrix_rank(kept) == len(kept):
-            return scale * kept, False
-    back = steps.T @ np.linalg.pinv(slopes @ steps.T, 1e-10, hermitian=True)
+    back = steps.T @ np.linalg.pinv(slopes @ steps.T, 1e-10)
     across = np.eye(means.shape[1]) - back @ slopes
-    if abs(np.trace(across)) < 0.5:  # the class means span every direction
-        return back @ steps, False
-    units = np.minimum(
-        1 / np.maximum(np.abs(slopes).max(axis=0), 1e-100), 1e3 * (1 + np.abs(means).max(axis=0))
-    )
-    root = across * _UNKNOWN_SPREAD * np.maximum(units, np.abs(steps).max(axis=0))
-    return back @ steps + root @ root.T, True
+    rest = getattr(estimator, "covariance_", None)
+    is_unknown = rest is None or not np.diagonal(rest).all() or is_singular(rest)
+    if rest is None or is_unknown:
+        units = np.minimum(1 / np.abs(slopes).max(axis=0).clip(1e-100), 1e3 * (1 + np.abs(means).max(axis=0)))
+        rest = np.diag(_UNKNOWN_SPREAD * np.maximum(units, np.abs(steps).max(axis=0))) ** 2
+    elif np.allclose(slopes @ rest, steps, rtol=1e-6, atol=0):
+        return rest, False
+    return back @ steps + across @ rest @ across.T, bool(is_unknown and np.trace(across) > 0.5)

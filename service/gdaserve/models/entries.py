@@ -117,6 +117,7 @@ class RangesEntry(Schema):
     lows: Matrix
     highs: Matrix
     medians: Vector
+    ends: Matrix
     fences: Matrix | None
 
 

@@ -87,6 +87,7 @@ def _fit(file: ModelFile, features: int) -> Fit:
             _shaped("lows", file.ranges.lows, len(LEVELS), features),
             _shaped("highs", file.ranges.highs, len(LEVELS), features),
             _shaped("medians", file.ranges.medians, features),
+            _shaped("ends", file.ranges.ends, 2, features),
             _shaped("fences", file.ranges.fences, 2, features) if file.ranges.fences else None,
         ),
     )

@@ -11,7 +11,7 @@ from gdaserve.gaussian.transform import PowerTransform
 from gdaserve.metrics.delong import with_interval
 from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.models.fitted_file import summary_entry
-from gdaserve.models.privacy import blurred, summaries_of
+from gdaserve.models.privacy import blur, summaries_of
 
 Entries = dict[str, Any]
 
@@ -33,9 +33,11 @@ def _from_1(old: Entries) -> Entries:
     """Format 1 has no ranges, keeps private test rows' scores, and may quote a cell in a note."""
     validation = old["validation"]
     if isinstance(test := validation["evidence"], dict) and test["digest"] != _PUBLIC_TEST:
-        summaries = summaries_of(np.array(test["actual"]), np.array(test["log_odds"]))
+        actual, log_odds, width = np.array(test["actual"]), np.array(test["log_odds"]), len(old["features"])
+        summaries = summaries_of(actual, log_odds, width)
         validation["evidence"] = [summary and summary_entry(summary) for summary in summaries]
-        validation["assessment"] = blurred(validation["assessment"])
+        positive = None if old["positive"] is None else old["classes"].index(old["positive"])
+        blur(validation["assessment"], actual, log_odds, positive, width)
     _widen_aucs(validation["assessment"], old["positive"])
     for notes in (old["notes"], validation["notes"]):
         notes[:] = [re.sub(r"^The point in '.*?' ", "The point ", note) for note in notes]

@@ -77,11 +77,12 @@ class Screening:
         off_scale = classifier.fit.ranges.off_scale(self._all.rows, trained_on)
         values = {at: self._all.rows[:, at] for at in np.flatnonzero(off_scale).tolist()}
         refused = bool(values) or 2 * atypical > rows
-        usual = USUALLY_ATYPICAL * rows
+        usual, where = USUALLY_ATYPICAL * rows, ""
         if values and 2 * atypical <= rows:
             finding = f"The file has {count(len(values), 'column')} off the scale of {model}."
         elif refused or atypical > 1 + 1.5 * usual + 3 * math.sqrt(usual):
             finding = f"{atypical:,} of {count(rows, 'row')} fit no class of {model}."
+            where = "" if values else " in those rows"
             values = values or self._values_at_fault()
         else:
             return notes
@@ -90,13 +91,13 @@ class Screening:
         described = [self._describe(*pair) for pair in list(values.items())[:5]]
         if is_private and not refused:  # the median of a few rows is one row's value
             described = list(map(quote, features[:5]))
-        finding += f" Furthest off: {series(described, total=len(values))}."
+        finding += f" Furthest off{where}: {series(described, total=len(values))}."
         if not refused:
             return [*notes, finding]
         raise AtypicalError(
             finding,
             "check the units, that values are not standardised, and that each name is on the right column",
-            Remedy("go on with {}", "allow_atypical", "true"),
+            Remedy("if the rows are an unusual subgroup, go on with {}", "allow_atypical", "true"),
             features=features,
         )
 
@@ -113,10 +114,11 @@ class Screening:
         low, typical, high = np.nanpercentile(values, [25, 50, 75])
         # Standardised values have a harmless median, and are off by their range.
         usual = f"half within {low:.3g} to {high:.3g}; " if high - low > 4 * fit.spreads[column] else ""
-        digits = max(2, 2 + math.floor(math.log10(1 + abs(fit.ranges.medians[column]) / fit.spreads[column])))
+        digits = 4 + math.floor(math.log10(1 + abs(fit.ranges.medians[column]) / fit.spreads[column]))
+        trained = "in training" if fit.ranges.fences is not None else "on average in training"
         return (
-            f"{quote(self._classifier.features[column])} is typically {typical:.{digits + 2}g} "
-            f"({usual}{fit.ranges.medians[column]:.{digits + 1}g} in training)"
+            f"{quote(self._classifier.features[column])} is typically {typical:.{digits}g} "
+            f"({usual}{fit.ranges.medians[column]:.{digits}g} {trained})"
         )
 
     def is_training_data(self, counts: Ints) -> bool:

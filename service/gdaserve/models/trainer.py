@@ -18,7 +18,7 @@ from gdaserve.models.data_sets import DataSet, Origin, open_for_fitting, read_da
 from gdaserve.models.features import Feature
 from gdaserve.models.labelled import Request, Scorer, read_labelled
 from gdaserve.models.model import Classifier, Model, TestScores, Validation, rounded_example
-from gdaserve.models.privacy import blurred, summaries_of
+from gdaserve.models.privacy import blur, summaries_of
 from gdaserve.models.spec import FitSettings, Spec
 from gdaserve.phrases import count
 from gdaserve.stopping import thread_pool
@@ -132,11 +132,13 @@ def _validate(
     notes: list[str],
     scores: TestScores | None = None,
 ) -> Validation:
-    positive = classifier.positive
+    positive, features = classifier.positive, len(classifier.features)
     with thread_pool(1) as beside:
-        coming = beside.submit(lambda: scores or summaries_of(actual, odds))
+        coming = beside.submit(lambda: scores or summaries_of(actual, odds, features))
         predicted = decide(odds, Rule(positive))
         assessment = assess(
             classifier.classes, actual, predicted, positive=positive, confidence=CONFIDENCE, log_odds=odds
         )
-    return Validation(method, rows, notes, assessment if scores else blurred(assessment), coming.result())
+    if not scores:
+        blur(assessment, actual, odds, positive, features)
+    return Validation(method, rows, notes, assessment, coming.result())

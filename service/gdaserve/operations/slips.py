@@ -11,8 +11,10 @@ _LONGEST = 100
 
 
 def is_slip(label: str, meant: str) -> bool:
-    """Whether `label` is `meant` cut short, or with a letter or two added, lost, changed or swapped."""
+    """Whether `label` is `meant` cut short, with a word after it, or with a letter or two wrong."""
     keys = [label_key(text[:_LONGEST]) for text in (label, meant)]
+    if keys[0].replace(" ", "") == keys[1].replace(" ", "") or keys[0].startswith(f"{keys[1]} "):
+        return True
     if _CODE.findall(keys[0]) != _CODE.findall(keys[1]):
         return False
     one, other = (re.sub(r"[\W_]", "", key) for key in keys)
