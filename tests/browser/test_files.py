@@ -113,7 +113,7 @@ def test_names_on_the_wrong_columns_can_be_mapped(visit, server):
     radius, area = names.index("radius_mean"), names.index("area_mean")
     names[radius], names[area] = names[area], names[radius]
     choose_file(page, ",".join(names) + "".join(ROWS))
-    expect(page.locator("#file-problem")).to_contain_text("or tick “Go on although")
+    expect(page.locator("#file-problem")).to_contain_text("go on with the box “Go on although")
     page.locator("#mapping").get_by_label("radius_mean").fill("area_mean")
     try_again(page)
     expect_outcomes(page, tn=71, fn=5, fp=4, tp=34)

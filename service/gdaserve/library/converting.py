@@ -38,8 +38,8 @@ def from_sklearn(estimator: Any, features: Sequence[str] | None = None, target: 
             estimator.var_,
         )
     elif hasattr(estimator, "means_") and hasattr(estimator, "coef_"):
-        kind, priors, means = "lda", estimator.priors_, estimator.means_
-        covariances, is_partial = _pooled_covariance(estimator)
+        kind, priors = "lda", estimator.priors_
+        means, covariances, is_partial = _pooled(estimator)
     else:
         raise ModelError(
             f"This {type(estimator).__name__} is not a fitted LDA, QDA or GaussianNB.",
@@ -60,8 +60,8 @@ def from_sklearn(estimator: Any, features: Sequence[str] | None = None, target: 
     return Model(replace(model, is_partial=is_partial))
 
 
-def _pooled_covariance(estimator: Any) -> tuple[Floats, bool]:
-    """A covariance Σ with Σ coef = mean, and whether it is known only along those directions.
+def _pooled(estimator: Any) -> tuple[Floats, Floats, bool]:
+    """The means, a covariance Σ with Σ coef = mean, and whether it is known only along those directions.
 
     The default solver keeps no covariance. In the other directions, on which no posterior of a complete row
     depends, it is then made so wide that no row is judged by it.
@@ -76,6 +76,12 @@ def _pooled_covariance(estimator: Any) -> tuple[Floats, bool]:
     if rest is None or is_unknown:
         units = np.minimum(1 / np.abs(slopes).max(axis=0).clip(1e-100), 1e3 * (1 + np.abs(means).max(axis=0)))
         rest = np.diag(_UNKNOWN_SPREAD * np.maximum(units, np.abs(steps).max(axis=0))) ** 2
-    elif np.allclose(slopes @ rest, steps, rtol=1e-6, atol=0):
-        return rest, False
-    return back @ steps + across @ rest @ across.T, bool(is_unknown and np.trace(across) > 0.5)
+    # The solver's rounding leaves the boundaries slightly off the midpoints, so the means move with them.
+    offsets = estimator.intercept_ if len(means) == 2 else estimator.intercept_[1:] - estimator.intercept_[0]
+    missed = (
+        (slopes * (means[1:] + means[0]) / 2).sum(axis=1)
+        + offsets
+        - np.log(estimator.priors_[1:] / estimator.priors_[0])
+    )
+    covariance = back @ steps + across @ rest @ across.T
+    return means - back @ missed.clip(-1e-4, 1e-4), covariance, bool(is_unknown and np.trace(across) > 0.5)
