@@ -92,6 +92,6 @@ def _middleware(service: Service) -> list[Middleware]:
         Middleware(KeyMiddleware, service.keys) if service.keys else None,
         Middleware(BodyLimitMiddleware, service.resources.limits),
         Middleware(AdmissionMiddleware, settings),
-        Middleware(ShortcutMiddleware),
+        Middleware(ShortcutMiddleware, service),
     ]
     return [layer for layer in layers if layer is not None]

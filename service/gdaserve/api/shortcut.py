@@ -15,6 +15,7 @@ from gdaserve.api.bodies.stream import PIECE_BYTES, Body
 from gdaserve.api.dependencies import query_pairs
 from gdaserve.api.routes import predict, v2
 from gdaserve.api.scopes import route_path
+from gdaserve.api.service import Service
 from gdaserve.operations.options import DecisionOptions, Options, PredictOptions
 
 O = TypeVar("O", bound=Options)  # noqa: E741
@@ -29,15 +30,15 @@ _ROUTES = [
 
 
 class ShortcutMiddleware:
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self.app, self._service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not _find_route(scope):
+        service, catalog = self._service, self._service.catalog
+        if scope["type"] != "http" or catalog is None or not _find_route(scope):
             await self.app(scope, receive, send)
             return
-        service = scope["app"].state.service
-        body, catalog = Body(scope, receive, service.resources.limits), service.catalog
+        body = Body(scope, receive, service.resources.limits)
         if scope["route"].endpoint is predict.predict:
             response = await predict.predict(
                 _query(PredictOptions, scope["query_string"]), body, catalog, service
@@ -52,8 +53,7 @@ class ShortcutMiddleware:
 
 def _find_route(scope: Scope) -> bool:
     """Put the route and its parameters into the scope, if the request is a small prediction."""
-    app = scope["app"]
-    if scope["method"] != "POST" or app.dependency_overrides or app.state.service.catalog is None:
+    if scope["method"] != "POST" or scope["app"].dependency_overrides:
         return False
     size = dict(scope["headers"]).get(b"content-length")
     if size is None or int(size) > PIECE_BYTES or len(scope["query_string"]) > LONGEST_QUERY:

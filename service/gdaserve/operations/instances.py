@@ -9,12 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from gdaserve.errors import InputError
 from gdaserve.operations.predict import Instances
-from gdaserve.operations.schemas import PredictRequest, Values
+from gdaserve.operations.schemas import InstanceList, Values
 from gdaserve.phrases import count, names, nearest, quote, shorten
 
 FAULTS_NAMED = 4
 
-_VALUES = TypeAdapter(Values)
+_INSTANCES, _VALUES = TypeAdapter(InstanceList).validator, TypeAdapter(Values).validator
 
 
 def read_instances(instances: Any, features: Sequence[str], first: int = 0) -> Instances:
@@ -36,7 +36,7 @@ def read_instances(instances: Any, features: Sequence[str], first: int = 0) -> I
 
 
 def _read(instances: Any, features: Sequence[str]) -> Instances:
-    rows: list[Any] = PredictRequest.model_validate({"instances": instances}).instances
+    rows: list[Any] = _INSTANCES.validate_python(instances)
     ids = None
     if dict in map(type, rows):
         ids = [row.get("id") if type(row) is dict else None for row in rows]
@@ -57,7 +57,7 @@ def _faults(instance: Any, at: int, features: Sequence[str]) -> Iterator[str]:
             yield f"{place} lacks {names(absent, 3)}.{guess}"
             return
         try:
-            PredictRequest.model_validate({"instances": [instance]})
+            _INSTANCES.validate_python([instance])
         except ValidationError:
             yield f"{place} has an 'id' that cannot be echoed exactly, as a string would be."
         instance = [instance[feature] for feature in features]

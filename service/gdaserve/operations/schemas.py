@@ -28,10 +28,13 @@ class NamedValues(TypedDict):
     id: NotRequired[Id]
 
 
+InstanceList = Annotated[
+    list[Annotated[Values | NamedValues, Field(union_mode="left_to_right")]], Field(fail_fast=True)
+]
+
+
 class PredictRequest(PredictOptions):
-    instances: Annotated[
-        list[Annotated[Values | NamedValues, Field(union_mode="left_to_right")]], Field(fail_fast=True)
-    ]
+    instances: InstanceList
     """Objects keyed by feature name, or arrays in the model's feature order. `null` means not measured."""
 
 

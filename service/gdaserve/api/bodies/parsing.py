@@ -178,6 +178,8 @@ def _evident_keys(value: Any) -> int:
         )
     if type(value) is not dict:
         return 0
-    return len(value) + sum(
-        [len(item) if type(item) is dict else _evident_keys(item) for item in value.values()]
-    )
+    keys = len(value)
+    for item in value.values():
+        if type(item) in (dict, list):
+            keys += len(item) if type(item) is dict else _evident_keys(item)
+    return keys

@@ -16,6 +16,8 @@ T = TypeVar("T")
 SHORT_ANSWER = 16 * 1024  # the system's own buffers take this much at once
 WRITE_BYTES = 256 * 1024
 LINGER_SECONDS = 10
+# A server may set this key of the state once it holds the whole request, which then needs no timer.
+ARRIVED = "request_arrived"
 
 
 class PacingMiddleware:
@@ -24,7 +26,7 @@ class PacingMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            client = _Client(dict(scope["headers"]), receive, send, self._settings)
+            client = _Client(scope, receive, send, self._settings)
             receive, send = client.receive, client.send
         await self.app(scope, receive, send)
 
@@ -32,15 +34,16 @@ class PacingMiddleware:
 class _Client:
     """It has a credit of seconds. Waiting for it uses that up, and each byte it moves earns some back."""
 
-    def __init__(self, headers: dict[bytes, bytes], receive: Receive, send: Send, settings: Settings) -> None:
+    def __init__(self, scope: Scope, receive: Receive, send: Send, settings: Settings) -> None:
         self._receive, self._send, self._settings = receive, send, settings
+        headers = {} if ARRIVED in scope["state"] else dict(scope["headers"])
         self._more_body = headers.get(b"content-length", b"0") != b"0" or b"transfer-encoding" in headers
         self._awaits_invitation = b"expect" in headers
         self._credit = settings.client_timeout
         self._to_take = 0.0  # the seconds that it is allowed for the piece that was last written
 
     async def receive(self) -> Message:
-        if not self._more_body:  # only word of its leaving is still to come, and that may take any time
+        if not self._more_body:  # word of its leaving may take any time
             return await self._receive()
         self._awaits_invitation = False
         message = await self._paced(self._receive())

@@ -9,6 +9,7 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from gdaserve.api.middleware.pacing import ARRIVED
 from gdaserve.api.middleware.refusals import ABORT
 
 HEAD_BYTES = 128 * 1024
@@ -18,6 +19,27 @@ HEAD_SECONDS = 75
 _HTTP2_OFFER = re.compile(rb"\r\nupgrade: *h2c(?=\r\n)", re.IGNORECASE)
 _TOO_LONG = b"The address and headers are over 128 KiB, or over 200 lines."
 _REFUSAL = b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\ncontent-length: %d\r\n\r\n" % len(_TOO_LONG)
+
+
+class _JoiningTransport:
+    """Sends an answer's head with the start of its body, since a system call is dear for a short answer."""
+
+    joins = False
+    _head = b""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self.is_closing = transport, transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            data, self._head = self._head + data, b""
+        elif self.joins and data.startswith(b"HTTP/1.1 200 "):
+            self._head, self.joins = data, False
+            return
+        self._transport.write(data)
 
 
 class Connection(HttpToolsProtocol):
@@ -30,8 +52,8 @@ class Connection(HttpToolsProtocol):
         super().__init__(app_state=self._state, **others)
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._socket, self._state[ABORT] = transport, transport.abort
+        self._socket, self._state[ABORT] = _JoiningTransport(transport), transport.abort
+        super().connection_made(self._socket)  # type: ignore[arg-type]
         self._time_head(True)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -58,6 +80,7 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._in_body = True
         super().on_headers_complete()
+        self._socket.joins = self.scope["method"] == "POST"  # the answer to HEAD has no body to wait for
 
     def on_body(self, body: bytes) -> None:
         self._other_bytes = 0
@@ -65,6 +88,7 @@ class Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._other_bytes, self._in_body = 0, False
+        self.scope["state"][ARRIVED] = True
         super().on_message_complete()
 
     def _time_head(self, is_due: bool) -> None:
