@@ -25,3 +25,10 @@ def test_an_example_gives_the_output_shown(server, command, shown):
     curl = [require_program("curl"), "--noproxy", "*", *arguments]
     output = subprocess.run(curl, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     assert re.fullmatch(".*?".join(map(re.escape, shown.replace("\n", "").split("…"))), output), output[:2000]
+
+
+def test_the_examples_in_python_run(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    exec("".join(re.findall(r"```python\n([^`]*)```", page)), {})
+    assert "Sensitivity" in capsys.readouterr().out

@@ -57,7 +57,7 @@ def read(data, numbers=("a", "b"), texts=(), limits=None, threads=2, **options):
         None if blocks[0].ids is None else [name for block in blocks for name in block.ids.to_pylist()],
         [line for block in blocks for line in block.lines(range(len(block.numbers)))],
         table.notes,
-        table.matched,
+        {name: table.columns[position] for name, position in table._format.found.items()},
     )
 
 

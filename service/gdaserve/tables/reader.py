@@ -41,7 +41,6 @@ class Table:
                 error.remedies.append(Remedy("name the label column with {}", "target"))
             raise
         self.columns, self.notes, found = self._format.columns, self._format.notes, self._format.found
-        self.matched = {name: self.columns[position] for name, position in found.items()}
         self._present = [at for at, column in enumerate(wanted.numbers) if column.name in found]
         self._numbers = [found[wanted.numbers[at].name] for at in self._present]
         self._texts = {column.name: found[column.name] for column in wanted.texts if column.name in found}
