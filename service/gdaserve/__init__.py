@@ -27,6 +27,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "errors":
+        return import_module("gdaserve.errors")
     if name not in _HOMES:
         raise AttributeError(f"module 'gdaserve' has no attribute {name!r}")
     return getattr(import_module(f"gdaserve.{_HOMES[name]}"), name)

@@ -57,6 +57,10 @@ def as_setting(option: str, value: str | None) -> str:
     return f"the setting '{option}'" + ("" if value is None else f", such as {value}")
 
 
+def as_keyword(option: str, value: str | None) -> str:
+    return as_option(option, value and ("True" if value == "true" else repr(value)))
+
+
 NOWHERE = Place()
 
 
@@ -80,9 +84,10 @@ class GdaserveError(Exception):
         self.place = place
         self.facts = facts
         self.within: list[str] = []
+        self.spelling: Spelling = as_option
 
     def __str__(self) -> str:
-        return self.worded(as_option)
+        return self.worded(self.spelling)
 
     def worded(self, spell: Spelling) -> str:
         """The whole message, with options as `spell` writes them."""
@@ -177,6 +182,8 @@ def in_file(path: Path | None) -> Iterator[None]:
     try:
         try:
             yield
+        except BrokenPipeError:  # the reader of the output has had enough
+            raise
         except OSError as error:
             other = f"{error.filename}: " if error.filename and Path(error.filename) != path else ""
             raise ModelError(f"{other}{error.strerror or error}.") from None

@@ -1,6 +1,6 @@
 """A scikit-learn estimator, for pipelines, grid searches and cross-validation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +25,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         kind: Kind = "auto",
         *,
-        priors: Mapping[Any, float] | str = "estimated",
+        priors: Mapping[Any, float] | Sequence[float] | str = "estimated",
         blend: float | None = None,
         shrinkage: float | None = None,
     ) -> None:
@@ -42,7 +42,10 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._used = np.flatnonzero(np.ptp(x, axis=0) > 0)
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])])
         try:
-            settings = FitSettings.checked(self.get_params() | {"target": "y"})
+            given = self.get_params() | {"target": "y"}
+            if isinstance(self.priors, list | tuple | np.ndarray):  # in the order of `classes_`
+                given["priors"] = dict(zip(classes, self.priors, strict=True))
+            settings = FitSettings.checked(given)
             self.priors_ = ClassNames(classes, {}).priors(settings.priors, np.bincount(codes))
             features = [names[at] for at in self._used]
             fit, _ = fitting.fit(
@@ -64,6 +67,9 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:  # noqa: N803
         return posteriors(self._log_odds(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:  # noqa: N803
+        return -np.logaddexp(0, -self._log_odds(X))
 
     def decision_function(self, X: Any) -> Floats:  # noqa: N803
         """The log-odds of each class against the rest; with two classes, those of the second alone."""

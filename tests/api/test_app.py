@@ -1,5 +1,6 @@
 """The app as FastAPI developers use one: under plain uvicorn, mounted, with overrides, and reloaded."""
 
+import asyncio
 import gc
 import socket
 import subprocess
@@ -8,7 +9,7 @@ import weakref
 
 import httpx
 import pytest
-from fastapi import FastAPI
+from fastapi import FastAPI, HTTPException
 
 from gdaserve.api import create_app
 from gdaserve.api.dependencies import get_catalog
@@ -106,3 +107,27 @@ def test_an_error_has_its_parts_as_data(client):
     assert "labels" in [remedy["option"] for remedy in problem["remedies"]]
     problem = upload(client, "/predict", TEST.assign(texture_mean="?!")).json()
     assert (problem["line"], problem["column"]) == (2, "texture_mean")
+
+
+def test_a_developers_own_route_keeps_its_status_and_its_place_in_the_schema():
+    app = create_app(Settings())
+
+    @app.get("/mine/{key}")
+    def mine(key: str, n: int = 0):
+        raise HTTPException(403, "Not yours.")
+
+    with client_of(app) as client:
+        assert refusal(client.get("/mine/a"), 403) == "Not yours."
+        assert "'n'" in refusal(client.get("/mine/a?n=x"))
+        parameters = answer(client.get("/openapi.json"))["paths"]["/mine/{key}"]["get"]["parameters"]
+        assert [each["name"] for each in parameters] == ["key", "n"]
+
+
+def test_one_app_serves_under_one_event_loop_after_another():
+    transport = httpx.ASGITransport(create_app(Settings()))
+
+    async def uploads():
+        async with httpx.AsyncClient(transport=transport, base_url="http://test") as client:
+            return await asyncio.gather(*(client.post("/evaluate", content=csv(TEST)) for _ in range(6)))
+
+    assert {response.status_code for _ in range(2) for response in asyncio.run(uploads())} == {200}

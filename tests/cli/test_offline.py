@@ -109,3 +109,10 @@ def test_a_terminal_gets_a_progress_bar(tmp_path, arguments, shown):
                 output += more
     os.close(screen)
     assert shown in output
+
+
+def test_the_model_is_never_overwritten(tmp_path):
+    gdaserve(
+        "fit", TEST_PATH, "--target", "diagnosis", "--kind", "lda", "--out", model := tmp_path / "m.json"
+    )
+    assert "the model itself" in failure(gdaserve("evaluate", TEST_PATH, "--model", model, "--out", model))

@@ -15,7 +15,14 @@ from pydantic import BaseModel
 
 import gdaserve
 from gdaserve.cli.main import main
-from gdaserve.errors import ColumnsError, GdaserveError, LabelsError, ServiceError, UnknownModelError
+from gdaserve.errors import (
+    ColumnsError,
+    GdaserveError,
+    LabelsError,
+    ServiceError,
+    UnknownModelError,
+    as_option,
+)
 from gdaserve.gaussian.kinds import KINDS
 from tests.samples import (
     FIRST,
@@ -142,7 +149,7 @@ def test_errors_are_ours_and_have_the_services_sentences(server, table, options,
         for model in (gdaserve.load("qda"), client.model("qda")):
             with pytest.raises(kind) as error:
                 model.evaluate(table, **options)
-            assert str(error.value).replace("line 1", "line 2") == sentence
+            assert error.value.worded(as_option).replace("line 1", "line 2") == sentence
             assert str(pickle.loads(pickle.dumps(error.value))) == str(error.value)
 
 
@@ -229,3 +236,31 @@ assert not {"sklearn", "fastapi", "uvicorn"} & set(sys.modules)
 
 def test_using_the_package_changes_nothing_in_the_process():
     assert subprocess.run([sys.executable, "-c", UNTOUCHED, TEST_PATH], check=False).returncode == 0
+
+
+NUMBERED = blobs(2).assign(label=lambda table: (table["label"] == "c1").astype(int))
+
+
+def test_labels_in_options_may_be_numbers():
+    model = gdaserve.fit(NUMBERED, target="label", kind="lda", priors={0: 0.2, 1: 0.8}, positive=np.int64(0))
+    assert (model.card.priors, model.card.positive) == ({"0": 0.2, "1": 0.8}, "0")
+    assert model.evaluate(NUMBERED, costs=pd.Series([1, 5])).basis.costs == {"0": 1, "1": 5}
+
+
+def test_a_row_may_be_a_list_and_a_column_a_series():
+    model = gdaserve.fit(NUMBERED, target="label", kind="lda")
+    assert model.predict(list(NUMBERED.iloc[0, :4])).equals(model.predict(NUMBERED[:1]))
+    narrow = gdaserve.fit(NUMBERED, target="label", kind="lda", features=["a0"])
+    assert narrow.predict(NUMBERED["a0"]).equals(narrow.predict(NUMBERED))
+    assert [curve.name for curve in gdaserve.roc(NUMBERED, [model, narrow]).curves] == ["lda", "lda-2"]
+
+
+def test_a_remedy_is_python():
+    with pytest.raises(GdaserveError, match="allow_atypical=True"):
+        gdaserve.load("qda").predict(TEST.assign(radius_mean=TEST["radius_mean"] * 10))
+
+
+def test_a_faulty_key_is_not_quoted():
+    with pytest.raises(ServiceError) as error:
+        gdaserve.Client("http://127.0.0.1:1", api_key="se\ncret")
+    assert "cret" not in str(error.value)

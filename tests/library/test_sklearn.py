@@ -98,3 +98,15 @@ def test_an_estimator_that_kept_no_covariance_scores_complete_rows_only(tmp_path
 def test_other_objects_are_refused(estimator):
     with pytest.raises(ModelError, match="not a fitted"):
         gdaserve.from_sklearn(estimator)
+
+
+def test_a_converted_estimator_takes_the_standardised_and_boolean_columns_that_it_was_fitted_on():
+    x = ((WINE - WINE.mean()) / WINE.std()).assign(strong=WINE["alcohol"] > 13)
+    estimator = LinearDiscriminantAnalysis().fit(x, CULTIVAR)
+    result = gdaserve.from_sklearn(estimator, features=x.columns).predict(x)
+    np.testing.assert_allclose(result.filter(like="posterior_"), estimator.predict_proba(x), atol=1e-8)
+
+
+@pytest.mark.parametrize("priors", [[0.2, 0.3, 0.5], {0: 0.2, 1: 0.3, 2: 0.5}])
+def test_priors_are_a_list_or_by_label(priors):
+    assert list(GaussianClassifier("lda", priors=priors).fit(WINE, CULTIVAR).priors_) == [0.2, 0.3, 0.5]

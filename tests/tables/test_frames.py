@@ -75,20 +75,23 @@ def test_a_column_of_mixed_objects():
         [1.5, True],
         [1.5, [2]],
         [1.5, "\udce9"],
-        pd.array([None, True], "boolean"),
-        pd.array([None, True], "bool[pyarrow]"),
         pd.Categorical([None, True]),
         pd.to_datetime([None, "2024-02-01"]),
         pd.to_timedelta([None, 5]),
         pd.array([None, 5], "duration[s][pyarrow]"),
     ],
-    ids=range(12),
+    ids=range(10),
 )
 def test_what_is_no_number_is_refused_with_its_row(cells):
     data = frame(a=[1, 2], b=cells)
     assert read(data, ["a"]).rows == [[1], [2]]
     with pytest.raises(InputError, match="on row 2 in column 'b'"):
         read(data)
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", "bool[pyarrow]"])
+def test_a_column_of_booleans_is_0_and_1_where_a_number_is_needed(dtype):
+    assert read(frame(a=[1, 2], b=pd.array([False, True], dtype))).rows == [[1, 0], [2, 1]]
 
 
 def test_names_match_as_in_files():

@@ -60,7 +60,7 @@ def describe(app: FastAPI, service: Service) -> Json:
 
 def _complete(path: str, operation: Json, catalog: Catalog) -> None:
     content = operation.get("requestBody", {}).get("content", {})
-    if _JSON in content:
+    if _JSON in content and path.endswith(("/predict", "/infer")):
         examples = _predict_examples(catalog) if path == "/predict" else _infer_examples(catalog)
         content[_JSON]["examples"] = {
             name: {"summary": name, "value": value} for name, value in examples.items()
@@ -69,18 +69,22 @@ def _complete(path: str, operation: Json, catalog: Catalog) -> None:
     for parameter in query:
         _as_text_field(parameter, path, catalog, needs_model=catalog.default is None and _JSON not in content)
     query.sort(key=lambda parameter: parameter["name"] not in ("model", "format"))
-    operation["parameters"] = _path_parameters(path, catalog) + query
+    ours = {each["name"]: each for each in _path_parameters(path, catalog)}
+    others = [
+        each for each in operation.get("parameters", ()) if each["in"] != "query" and each["name"] not in ours
+    ]
+    operation["parameters"] = [*ours.values(), *others, *query]
     if path.startswith("/v2"):
         operation["responses"].pop("422", None)
         return
     for status, response in operation["responses"].items():
-        if status != "200":
-            response["content"] = {PROBLEM_JSON: next(iter(response["content"].values()))}
+        if status >= "400":
+            response["content"] = {PROBLEM_JSON: {"schema": {"$ref": _REF.format(model="Problem")}}}
 
 
 def _as_text_field(parameter: Json, path: str, catalog: Catalog, needs_model: bool) -> None:
     """A query has no null, and writes a mapping as text."""
-    model, schema = _shown_model(catalog), parameter["schema"]["anyOf"][0]
+    model, schema = _shown_model(catalog), parameter["schema"].get("anyOf", [parameter["schema"]])[0]
     schema = parameter["schema"] = {"type": "string"} if schema.get("type") in (None, "object") else schema
     if parameter["name"] == "model":
         schema.get("items", schema)["enum"] = list(catalog.models)

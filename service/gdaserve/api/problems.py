@@ -110,13 +110,15 @@ async def unrouted(request: Request, error: HTTPException) -> NoReturn:
             )
         )
         raise HttpError(405, "wrong-method", f"This route takes {allowed} only.", allow=allowed)
-    raise HttpError(404, "not-found", "There is no such route. /docs lists them all.")
+    if error.status_code == 404 and error.detail == HTTPStatus.NOT_FOUND.phrase:
+        raise HttpError(404, "not-found", "There is no such route. /docs lists them all.")
+    raise HttpError(error.status_code, "refused", str(error.detail), **(error.headers or {}))
 
 
 async def bad_query(request: Request, error: RequestValidationError) -> NoReturn:
-    (options,) = request.scope["route"].dependant.query_params
+    schemas = [each.field_info.annotation for each in request.scope["route"].dependant.query_params]
     problems = [problem | {"loc": problem["loc"][1:]} for problem in error.errors()]
-    raise invalid_options(problems, options.field_info.annotation.model_fields)
+    raise invalid_options(problems, [name for each in schemas for name in getattr(each, "model_fields", ())])
 
 
 def problem_response(error: GdaserveError, *, v2: bool) -> Response:

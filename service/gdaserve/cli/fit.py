@@ -48,6 +48,8 @@ def run(command: str, flags: dict[str, Any]) -> None:
 
 def _spec(flags: dict[str, Any]) -> Spec:
     path: Path = flags["data"]
+    if path == Path("-"):
+        raise GdaserveError("A fit cannot read standard input.", "save the table, and name the file")
     if path.suffix.lower() != ".toml":
         if "target" not in flags:
             raise GdaserveError("There is no target.", Remedy("name the column of labels with {}", "target"))

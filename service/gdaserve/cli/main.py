@@ -14,6 +14,7 @@ from gdaserve import __version__
 from gdaserve.cli.allocator import reuse_buffers
 from gdaserve.cpus import usable_cpus
 from gdaserve.errors import GdaserveError, as_setting
+from gdaserve.phrases import nearest
 
 # Each command's module, which has `declare` and `run`, and its summary.
 COMMANDS = {
@@ -74,7 +75,12 @@ def _run(arguments: Sequence[str]) -> None:
         if name in arguments[:1]:  # only the chosen command's libraries are loaded
             chosen = import_module(f"gdaserve.cli.{module}")
             chosen.declare(command, name)
-    given = vars(parser.parse_args(_joining_negatives(arguments)))
+    parsed, unknown = parser.parse_known_args(_joining_negatives(arguments))
+    given = vars(parsed)
+    if unknown:
+        close = nearest(unknown[0].partition("=")[0], [f"--{name.replace('_', '-')}" for name in given])
+        guess = f" (did you mean {close}?)" if close else ""
+        commands.choices[given["command"]].error(f"unrecognized arguments: {' '.join(unknown)}{guess}")
     gc.freeze()
     gc.enable()
     chosen.run(given.pop("command"), {name: value for name, value in given.items() if value is not None})

@@ -56,8 +56,11 @@ def run(command: str, flags: dict[str, Any]) -> None:
     chosen, resources = COMMANDS[command], read_limits().resources()
     path = None if (name := flags.pop("file")) == "-" else Path(name)
     out: Path | None = flags.pop("out", None)
-    if out and path and out.exists() and path.exists() and out.samefile(path):
-        raise GdaserveError(f"--out is {out}, which is the table itself.", "name another file")
+    out = None if out == Path("-") else out
+    for read in filter(None, [path, *map(Path, flags.get("model", ()))]):
+        if out and out.exists() and read.exists() and out.samefile(read):
+            what = "table" if read is path else "model"
+            raise GdaserveError(f"--out is {out}, which is the {what} itself.", "name another file")
     flags["format"] = flags.get("format") or (_format_of(out, chosen) if out else chosen.usual_format)
     if flags["format"] == "png" and not out and sys.stdout.isatty():
         raise GdaserveError("A picture cannot be shown here.", Remedy("name a file with {}", "out"))
@@ -78,10 +81,10 @@ def run(command: str, flags: dict[str, Any]) -> None:
         result = chosen.operation(catalog, source, options, resources)
     document = chosen.document(result, options)
     with (
-        in_file(out) if out else nullcontext(),
+        in_file(out),
         replacing(out) if out else nullcontext(sys.stdout.buffer) as target,
     ):
-        target.writelines(document.render())
+        target.writelines(progress.writing(document.render()) if out else document.render())
         target.flush()
     for note in document.notes:
         print(f"gdaserve: {note}", file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
@@ -32,6 +32,14 @@ def watching(file: BinaryIO) -> Iterator[Any]:
             from tqdm.utils import CallbackIOWrapper
 
             yield CallbackIOWrapper(bar.update, file)
+
+
+def writing(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    with _bar(desc="Writing", unit="B", unit_scale=True) as bar:
+        for chunk in chunks:
+            yield chunk
+            if bar is not None:
+                bar.update(len(chunk))
 
 
 @contextmanager

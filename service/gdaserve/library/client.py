@@ -13,7 +13,7 @@ import pandas as pd
 
 from gdaserve import errors
 from gdaserve.library.objects import Card, Evaluation, Roc
-from gdaserve.library.tabular import Table, as_frame, checked_options
+from gdaserve.library.tabular import Table, as_frame, checked_options, in_python
 from gdaserve.operations.options import CurveOptions, EvaluateOptions, Options, PredictOptions, RocOptions
 from gdaserve.reports.cells import GUARD
 from gdaserve.tables.frames import Frame
@@ -28,9 +28,14 @@ class Client:
 
     def __init__(self, url: str, api_key: str | None = None, **settings: Any) -> None:
         settings.setdefault("timeout", httpx.Timeout(600, connect=10))
-        self._http = httpx.Client(base_url=url, **settings)
+        try:
+            self._http = httpx.Client(base_url=url, **settings)
+        except httpx.InvalidURL as error:
+            raise errors.ServiceError(f"The address is not valid: {error}.", "check it") from None
+        if api_key and not (api_key.strip().isprintable() and api_key.isascii()):
+            raise errors.ServiceError("The API key has characters that a header cannot hold.", "check it")
         if api_key:
-            self._http.headers["x-api-key"] = api_key
+            self._http.headers["x-api-key"] = api_key.strip()
 
     def models(self) -> list[str]:
         return [model["name"] for model in self._ask("models").json()["models"]]
@@ -48,6 +53,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @in_python()
     def _ask(
         self, path: str, options: Options | None = None, table: pd.DataFrame | Path | None = None, **more: Any
     ) -> httpx.Response:
@@ -93,7 +99,11 @@ class RemoteModel:
     def evaluate(self, table: Table, **options: Any) -> Evaluation:
         """Its report has no plots, since the rows' scores stay on the service."""
         checked = checked_options(EvaluateOptions, options)
-        named = {} if checked.given("score", "predicted") or not self.name else {"model": self.name}
+        named = {"model": self.name} if self.name else {}
+        if named and checked.given("score", "predicted"):  # the model then only lends its names
+            card = self.card
+            lent = {"target": card.training.target, "positive": card.positive}
+            named = {key: value for key, value in lent.items() if value and not checked.given(key)}
         return Evaluation.of(self._ask("evaluate", checked, as_frame(table), **named).json(), list)
 
     def roc(self, table: Table | None = None, **options: Any) -> Roc:
@@ -123,6 +133,8 @@ def _refusal(response: httpx.Response) -> errors.GdaserveError:
             f"The answer (HTTP {response.status_code}) is not the service's.", "check its address"
         )
     problem = response.json()
+    if response.status_code == 401:
+        problem["remedies"] = [{"action": "give the client a valid `api_key`"}]
     error = _ERRORS.get(problem["code"], errors.ServiceError)(
         problem.get("cause", problem["detail"]),
         *(errors.Remedy(**remedy) for remedy in problem.get("remedies", ())),

@@ -47,9 +47,10 @@ def from_sklearn(estimator: Any, features: Sequence[str] | None = None, target: 
         )
     if kind != "naive-bayes":
         covariances = (covariances + covariances.mT) / 2
-    names = features or getattr(estimator, "feature_names_in_", [f"x{at}" for at in range(means.shape[1])])
+    names = getattr(estimator, "feature_names_in_", [f"x{at}" for at in range(means.shape[1])])
+    names = list(map(str, names if features is None else features))
     classes = [class_name([str(label)]) for label in estimator.classes_]
-    model = from_parameters(kind, kind, list(names), classes, priors, means, covariances, target)
+    model = from_parameters(kind, kind, names, classes, priors, means, covariances, target)
 
     with warnings.catch_warnings(action="ignore"):  # about the array's lack of column names
         expected = estimator.predict_proba(between := (means + np.roll(means, 1, axis=0) * 2) / 3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 
 from gdaserve.errors import InputError, Remedy, in_file
 from gdaserve.library import objects
-from gdaserve.library.tabular import Table, as_frame, checked_options, predictions_frame
+from gdaserve.library.tabular import Table, as_frame, checked_options, in_python, predictions_frame
 from gdaserve.models import model as fitted
 from gdaserve.models.accounting import Resources
 from gdaserve.models.data_sets import Origin, read_data_set
@@ -40,6 +41,7 @@ class Model:
     def card(self) -> objects.Card:
         return objects.Card(**card(self._model))
 
+    @in_python()
     def predict(self, table: Table, **options: Any) -> pd.DataFrame:
         """A row for each row of `table`, on its index. The notes of the answer are in `attrs["notes"]`."""
         frame = as_frame(table, self._model.features)
@@ -72,6 +74,7 @@ class Model:
         printer.text(str(self))
 
 
+@in_python()
 def fit(table: Table, *, test: Table | None = None, name: str | None = None, **settings: Any) -> Model:
     """Fit a DataFrame or a file, with the settings of a spec. Without a `name`, it takes its kind's."""
     checked = FitSettings.checked(settings)
@@ -85,6 +88,7 @@ def load(path: str | PathLike[str]) -> Model:
     return Model(open_model(str(path), _RESOURCES))
 
 
+@in_python()
 def evaluate(table: Table, model: Model | None = None, **options: Any) -> objects.Evaluation:
     """Judge a model, or a column named by `score` or `predicted`."""
     checked = checked_options(EvaluateOptions, options)
@@ -94,11 +98,12 @@ def evaluate(table: Table, model: Model | None = None, **options: Any) -> object
         return objects.Evaluation.of(*evaluate_file(_catalog(model), source, checked, _RESOURCES))
 
 
+@in_python()
 def roc(table: Table | None, model: Model | Sequence[Model] = (), **options: Any) -> objects.Roc:
     """Draw and compare the curves of models, and of the columns named by `score`."""
     models = [model] if isinstance(model, Model) else model
     catalog = _catalog(*models)
-    if not models and not options.get("score"):
+    if not models and options.get("score") is None:
         raise _nothing_to_judge()
     named = {"model": list(catalog.models) or None}
     if table is None:
@@ -115,7 +120,11 @@ def _nothing_to_judge() -> InputError:
 def _catalog(*models: Model | None) -> Catalog:
     if not all(isinstance(each, Model | None) for each in models):
         raise InputError("A model has to be a gdaserve.Model.", "open it with gdaserve.load")
-    return Catalog.of([each._model for each in models if each])
+    named: dict[str, fitted.Model] = {}
+    for at, model in enumerate([each._model for each in models if each], 1):
+        name = f"{model.name}-{at}" if model.name in named else model.name
+        named[name] = model if name == model.name else replace(model, name=name)
+    return Catalog.of(list(named.values()))
 
 
 def _origin(table: pd.DataFrame | Path) -> Origin:

@@ -16,8 +16,10 @@ from pydantic import (
 )
 from typing_extensions import is_typeddict
 
+from gdaserve.errors import InputError
 from gdaserve.operations import schemas
 from gdaserve.operations.options import Plot
+from gdaserve.phrases import names
 from gdaserve.reports import text
 
 
@@ -104,6 +106,10 @@ class Roc(_RocFields):  # type: ignore[misc, valid-type]
     def plot(self, plot: Plot = "roc", format: Literal["svg", "png"] = "svg") -> bytes:
         from gdaserve.reports.plots import draw
 
+        if plot not in get_args(Plot) or format not in ("svg", "png"):
+            raise InputError(
+                f"The plots are {names(get_args(Plot))}, as 'svg' or 'png'.", "choose one of each"
+            )
         return draw(self.model_dump(), plot, format)
 
     def _repr_svg_(self) -> str:

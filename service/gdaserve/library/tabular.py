@@ -1,6 +1,7 @@
 """What the library takes as a table and as options, and predictions as a DataFrame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import compress
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gdaserve.arrays import Flags
-from gdaserve.errors import InputError
+from gdaserve.errors import GdaserveError, InputError, as_keyword
 from gdaserve.operations.options import Options
 from gdaserve.operations.predict import Answer
 from gdaserve.phrases import quote
@@ -21,19 +22,37 @@ O = TypeVar("O", bound=Options)  # noqa: E741
 Table: TypeAlias = pd.DataFrame | str | PathLike[str]
 
 
+@contextmanager
+def in_python() -> Iterator[None]:
+    """A decorator, so that a refusal's remedy can be pasted into the call."""
+    try:
+        yield
+    except GdaserveError as error:
+        error.spelling = as_keyword
+        raise
+
+
 def as_frame(table: Any, features: Sequence[str] | None = None) -> pd.DataFrame | Path:
     """A path, or whatever pandas makes a table of. An array's columns are the `features`, in order."""
     if isinstance(table, str | PathLike):
         return Path(table)
     if isinstance(table, pd.DataFrame):
         return table
-    is_one_row = isinstance(table, pd.Series) or (
-        isinstance(table, Mapping) and all(map(pd.api.types.is_scalar, table.values()))
-    )
+    no_table = InputError(f"A {type(table).__name__} is no table.", "give a DataFrame or a path")
+    if hasattr(table, "read"):
+        raise no_table
+    if hasattr(table, "to_pandas"):  # as from Arrow or Polars
+        return table.to_pandas()
+    if isinstance(table, pd.Series):
+        is_one_row = [str(table.name)] != list(features or ())
+    else:
+        cells = table.values() if isinstance(table, Mapping) else table
+        is_one_row = isinstance(cells, Iterable) and all(map(pd.api.types.is_scalar, cells))
+        is_one_row &= isinstance(table, Mapping) or len(features or ()) > 1
     try:
         frame = pd.DataFrame([table] if is_one_row else table)
     except (ValueError, TypeError):
-        raise InputError(f"A {type(table).__name__} is no table.", "give a DataFrame or a path") from None
+        raise no_table from None
     if features and isinstance(frame.columns, pd.RangeIndex) and frame.shape[1] == len(features):
         frame.columns = list(features)
     return frame

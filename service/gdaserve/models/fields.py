@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -23,7 +24,7 @@ class Schema(BaseModel):
     )
 
 
-def unique_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
     """The pairs as a dict. A ValueError names a key that comes twice."""
     mapping: dict[str, Any] = {}
     for key, value in pairs:
@@ -35,8 +36,9 @@ def unique_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
 
 def _mapping(value: object) -> object:
     """Read text such as `B:0.9,M:0.1`, or a JSON object given as text."""
-    if not isinstance(value, str):
-        return value
+    if not isinstance(value, str):  # in Python, labels and columns may be numbers
+        items = getattr(value, "items", None)
+        return unique_keys([(_number_as_text(key), item) for key, item in items()]) if items else value
     if value.lstrip().startswith("{"):
         try:
             return json.loads(value, object_pairs_hook=unique_keys)
@@ -55,7 +57,7 @@ def _no_flag(value: object) -> object:
 
 
 def _number_as_text(value: object) -> object:
-    return str(value) if type(value) in (int, float) else value
+    return str(value) if isinstance(value, int | float | np.number | np.bool) else value
 
 
 def word_or_mapping(*words: str) -> WrapValidator:

@@ -75,6 +75,7 @@ class Screening:
 
         trained_on = math.inf if classifier.counts is None else int(classifier.counts.sum())
         off_scale = classifier.fit.ranges.off_scale(self._all.rows, trained_on)
+        off_scale &= not classifier.is_partial  # its spreads are stand-ins
         values = {at: self._all.rows[:, at] for at in np.flatnonzero(off_scale).tolist()}
         refused = bool(values) or 2 * atypical > rows
         usual, where = USUALLY_ATYPICAL * rows, ""

@@ -92,7 +92,11 @@ class _FrameFormat(Format):
     def jobs(self, plan: Plan) -> Iterator[Job]:
         """Only this thread touches the frame, since pandas makes no promise to others."""
         dtypes = self._data.dtypes.tolist()
-        numeric = [at for at in plan.numbers if _is_numeric(dtypes[at])]
+        numeric = [
+            at
+            for at in plan.numbers
+            if _is_numeric(dtypes[at]) or (dtypes[at].kind == "b" and at not in plan.loose)
+        ]
         others = {}
         for at in {*plan.numbers}.difference(numeric).union(plan.texts):
             checkpoint()

@@ -47,9 +47,11 @@ class AdmissionMiddleware:
 class _Capacity:
     def __init__(self, settings: Settings) -> None:
         slots = settings.heavy_slots or max(2, settings.resources().threads)
-        self.places = slots + (4 * slots + 8 if settings.heavy_queue is None else settings.heavy_queue)
+        self.all_places = self.places = slots + (
+            4 * slots + 8 if settings.heavy_queue is None else settings.heavy_queue
+        )
         self.patience = settings.heavy_wait
-        self.slots = asyncio.Semaphore(slots)
+        self.slots, self.size = asyncio.Semaphore(slots), slots
         self.threads = ThreadPoolExecutor(slots, "heavy")
         self.spare_bytes = settings.max_buffered_bytes
 
@@ -75,6 +77,8 @@ class Ticket:
     async def take_slot(self) -> None:
         if not self._capacity.places:
             raise _busy("too many heavy requests are running and waiting")
+        if self._capacity.places == self._capacity.all_places:  # the app may have moved to another event loop
+            self._capacity.slots = asyncio.Semaphore(self._capacity.size)
         self._capacity.places -= 1
         self._has_place = True
         try:
