@@ -7,6 +7,7 @@ import numpy as np
 
 from gdaserve.arrays import Floats, Ints
 from gdaserve.gaussian.atypical import normal_cutoff
+from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.covariances import Tuning, normal_density
 from gdaserve.gaussian.density import Density
 from gdaserve.gaussian.estimators import Progress, Task, quiet
@@ -35,6 +36,9 @@ def fit(
     features: Sequence[str],
     classes: Sequence[str],
     progress: Progress = quiet,
+    *,
+    coding: Coding | None = None,
+    groups: Ints | None = None,
     **settings: float,
 ) -> tuple[Fit, Callable[[], HeldOut]]:
     """Fit complete rows, or raise FitError. No priors enter, so a request may replace them.
@@ -42,13 +46,15 @@ def fit(
     The second result scores these rows as if each were new. It is left to the caller, since it repeats all
     the tuning in every fold.
     """
+    coding = coding or Coding([0] * len(features))
+    given, x, features = x, coding.expand(x), [features[at] for at in coding.owners]
     checks, counts = Checks(kind, features, classes), np.bincount(y, minlength=len(classes))
     checks.counts(counts)
     task = Task(x, y, counts, settings, checks, progress)
     estimate = KINDS[kind].estimate(task)
     moments, sample = estimate.survey
-    centres, spreads = moments.overall()
-    ranges = Ranges.measure(x[sample.rows], y[sample.rows], centres, spreads)
+    centres, spreads = (given.mean(axis=0), given.std(axis=0)) if coding.has_text else moments.overall()
+    ranges = Ranges.measure(given[sample.rows], y[sample.rows], centres, spreads)
     progress("Scoring held-out rows")
     trial, cutoff = KINDS[kind].validate(task, estimate)
 
