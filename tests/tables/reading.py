@@ -2,6 +2,7 @@
 
 import io
 import tomllib
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from gdaserve.limits import Limits
 from gdaserve.tables.reader import open_table
-from gdaserve.tables.training import read_training
+from gdaserve.tables.training import Roles, read_training
 from gdaserve.tables.wanted import Column, Wanted
 
 DATA = Path(__file__).parents[2] / "data"
@@ -62,16 +63,11 @@ def read(data, numbers=("a", "b"), texts=(), limits=None, threads=2, **options):
 
 
 def train(data, target="y", features=None, exclude=(), aliases=None, limits=None, **options):
+    roles = Roles(
+        Column(target), features and columns(features), exclude, label_aliases=aliases or {}, **options
+    )
     return read_training(
-        source_of(data),
-        target=Column(target),
-        features=features and columns(features),
-        exclude=exclude,
-        label_aliases=aliases or {},
-        limits=limits or Limits(),
-        threads=2,
-        progress=lambda message: None,
-        **options,
+        lambda: nullcontext(source_of(data)), roles, limits or Limits(), 2, lambda message: None
     )
 
 

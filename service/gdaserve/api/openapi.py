@@ -1,7 +1,7 @@
 """FastAPI's OpenAPI document, with the served models' real names, features and examples added."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 from fastapi import FastAPI
@@ -12,7 +12,9 @@ from pydantic.json_schema import models_json_schema
 from gdaserve.api.middleware.keys import OPEN_PATHS
 from gdaserve.api.problems import PROBLEM_JSON
 from gdaserve.api.service import Service
+from gdaserve.api.v2.inputs import tensors_of
 from gdaserve.api.v2.schemas import InferRequest
+from gdaserve.models.features import Feature
 from gdaserve.models.folder import Catalog
 from gdaserve.models.model import Model
 from gdaserve.operations.schemas import Id, Measurement, PredictRequest
@@ -103,19 +105,28 @@ def _request_schemas(catalog: Catalog) -> Json:
     for option in PredictRequest.for_files:
         properties.pop(option)
     properties["model"]["anyOf"][0] = {"type": "string", "enum": list(catalog.models)}
-    by_features: dict[tuple[str, ...], list[str]] = {}
+    by_features: dict[tuple[Feature, ...], list[str]] = {}
     for model in catalog.models.values():
-        by_features.setdefault(model.features, []).append(model.name)
+        by_features.setdefault(tuple(each._replace(aliases=()) for each in model.inputs), []).append(
+            model.name
+        )
     shapes = properties["instances"]["items"]["anyOf"]
     del shapes[-1], schemas["NamedValues"]  # an object with any keys gives way to the real ones
     for number, (features, models) in enumerate(by_features.items(), 1):
         name = f"Instance{number}"
-        fields: Json = {} if "id" in features else {"id": (Id, None)}
-        fields |= {f"feature{at}": (Measurement, Field(alias=feature)) for at, feature in enumerate(features)}
+        fields: Json = {} if any(each.name == "id" for each in features) else {"id": (Id, None)}
+        fields |= {f"feature{at}": _field(feature) for at, feature in enumerate(features)}
         instance = create_model(name, __doc__=f"A row for {_as_text(', '.join(models))}.", **fields)
         schemas[name] = instance.model_json_schema()
         shapes.append({"$ref": _REF.format(model=name)})
     return schemas
+
+
+def _field(feature: Feature) -> tuple[Any, Any]:
+    levels: Any = feature.levels
+    if feature.pool:
+        return str | None, Field(alias=feature.name, examples=list(levels))
+    return Literal[levels] | None if levels else Measurement, Field(alias=feature.name)
 
 
 def _as_text(text: str) -> str:
@@ -145,25 +156,22 @@ def _predict_examples(catalog: Catalog) -> Json:
     examples: Json = {
         f"{model.name}: by name": {
             "model": model.name,
-            "instances": [dict(zip(model.features, model.example.tolist(), strict=True))],
+            "instances": [model.encoder.shown(model.example)],
         }
         for model in [shown, *catalog.models.values()]
     }
     examples[f"{shown.name}: as an array, with reasons"] = {
         "model": shown.name,
         "explain": True,
-        "instances": [shown.example.tolist()],
+        "instances": [list(shown.encoder.shown(shown.example).values())],
     }
     return examples
 
 
 def _infer_examples(catalog: Catalog) -> Json:
     model = _shown_model(catalog)
-    shape = [1, len(model.features)]
+    values, inputs = list(model.encoder.shown(model.example).values()), tensors_of(model.encoder, 1)
+    data = [[value] for value in values] if model.encoder.texts else [values]
     return {
-        model.name: {
-            "inputs": [
-                {"name": "features", "shape": shape, "datatype": "FP64", "data": model.example.tolist()}
-            ]
-        }
+        model.name: {"inputs": [{**each, "data": cells} for each, cells in zip(inputs, data, strict=True)]}
     }

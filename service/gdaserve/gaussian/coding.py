@@ -18,15 +18,16 @@ class Coding:
         self.starts: Ints = np.cumsum(widths) - widths  # each feature's first column
         self.owners: Ints = np.repeat(np.arange(len(widths)), widths)  # each column's feature
         self.dummies: Ints = np.flatnonzero(self.is_text[self.owners])
+        self._counts = self.levels[self.owners[self.dummies]]
         self._values = self.dummies - self.starts[self.owners[self.dummies]] + 1
 
     def expand(self, x: Floats) -> Floats:
-        """A value that is missing leaves all its dummies missing."""
+        """A value that is missing, or is past the levels, leaves all its dummies missing."""
         if not self.has_text:
             return x
         columns = x.take(self.owners, axis=1)
         codes = columns[:, self.dummies]
-        columns[:, self.dummies] = (codes == self._values) + 0 * codes
+        columns[:, self.dummies] = (codes == self._values) + np.where(codes < self._counts, 0, np.nan)
         return columns
 
     def fold(self, shares: Floats) -> Floats:

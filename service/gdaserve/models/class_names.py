@@ -1,5 +1,6 @@
 """Classes as a user names them: the positive one, and priors and costs by class."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,15 +9,31 @@ from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import InputError, Remedy
 from gdaserve.phrases import names, quote
 from gdaserve.tables.labels import LabelMatcher
+from gdaserve.tables.names import words
 
 PRIORS_TOLERANCE = 1e-5  # enough for thirds written with six decimals
 
 
+_ABSENCE = re.compile(
+    r"(healthy |normal )?(controls?|ctrl|hc)|healthy|normal|well|benign|negative|neg|absent|absence|false"
+    r"|placebo|alive|living|survived|survivor|censored|ok|legit(imate)?|genuine|ham|none"
+    r"|(no|not|non|without)( .*)?|.* free"
+)
+
+
 def usual_positive(classes: Sequence[str]) -> int | None:
-    """The later of two, as in R's glm: 1, M, yes, true. Only a plus sign sorts before its opposite."""
+    """The later of two, as in R's glm: 1, M, yes, true. The earlier if only the later one means absence."""
     if len(classes) != 2:
         return None
-    return 0 if classes[0].replace("+", "-") == classes[1] else 1
+    first, second = (" ".join(words(name)) for name in classes)
+    is_absent = _means_absence(second, first) and not _means_absence(first, second)
+    return 0 if is_absent or classes[0].replace("+", "-") == classes[1] else 1
+
+
+def _means_absence(name: str, other: str) -> bool:
+    negations = [prefix + other.replace(" ", "") for prefix in ("no", "not", "non", "un")]
+    is_negation = name.replace(" ", "") in negations and not _ABSENCE.fullmatch(other)
+    return is_negation or _ABSENCE.fullmatch(name) is not None
 
 
 class ClassNames:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
 
@@ -51,22 +52,19 @@ class DataSet(NamedTuple):
 def read_data_set(
     origin: Origin, settings: FitSettings, resources: Resources, progress: Progress = quiet
 ) -> DataSet:
-    from gdaserve.tables.training import read_training  # loading fitted models needs no pyarrow
+    from gdaserve.tables.training import Roles, read_training  # loading fitted models needs no pyarrow
 
     aliases = settings.aliases
-    with thread_pool(1) as beside, open_for_fitting(origin) as source:
+    roles = Roles(
+        target=aliases.column(settings.target),
+        features=[aliases.column(name) for name in settings.features] if settings.features else None,
+        label_aliases=aliases.labels,
+        **settings.model_dump(include={"exclude", "categorical", "keep", "group", "na_values", "encoding"}),
+    )
+    with thread_pool(1) as beside:
         digest = beside.submit(origin.digest)
-        table = read_training(
-            source,
-            target=aliases.column(settings.target),
-            features=[aliases.column(name) for name in settings.features] if settings.features else None,
-            exclude=settings.exclude,
-            label_aliases=aliases.labels,
-            encoding=settings.encoding,
-            limits=resources.limits,
-            threads=resources.threads,
-            progress=progress,
-        )
+        opened = partial(open_for_fitting, origin)
+        table = read_training(opened, roles, resources.limits, resources.threads, progress)
     return DataSet(origin.name, digest.result(), table)
 
 

@@ -96,8 +96,10 @@ class ValidationEntry(Schema):
 
 class FeatureEntry(Schema):
     name: str
-    type: Literal["number"]
+    type: Literal["number", "text"]
     aliases: tuple[str, ...]
+    levels: tuple[str, ...] = ()
+    pool: Literal["level", "missing"] | None = None
 
 
 class AliasesEntry(TypedDict):
@@ -144,6 +146,8 @@ class ModelFile(Schema):
     left_out: dict[str, str]
     notes: list[str]
     aliases: AliasesEntry
+    na_values: tuple[str, ...] = ()
+    strengths: dict[str, float] = Field(default_factory=dict)
     is_partial: bool = False
     tuning: TuningEntry | None
     cutoff: PositiveFloat

@@ -83,6 +83,23 @@ NotFlag = BeforeValidator(_no_flag)
 FromText = BeforeValidator(_mapping)
 
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_number_as_text)]
+
+
+def _listed(value: object) -> object:
+    """One name, or text such as `-999,UNK`, in place of a list."""
+    parts = value if isinstance(value, list | tuple) else [value] if np.isscalar(value) else None
+    if parts is None:
+        return value
+    return [
+        each
+        for part in parts
+        for each in (part.split(",") if isinstance(part, str) else [part])
+        if each != ""
+    ]
+
+
+Codes = Annotated[list[Name], Field(max_length=100), BeforeValidator(_listed)]
+Names = Annotated[list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Share = Annotated[float, Field(ge=0, le=1), NotFlag]
 Positive = Annotated[float, Field(gt=0), NotFlag]
 Encoding = Annotated[str, Field(max_length=40), AfterValidator(_text_encoding)]

@@ -52,6 +52,11 @@ def to_model(name: str, file: ModelFile) -> Model:
     """A ValueError says which entries do not fit together."""
     classes, features = len(file.classes), len(file.features)
     require(file.positive in file.classes or (file.positive is None and classes > 2), "no class is positive")
+    for each, example in zip(file.features, file.example, strict=False):
+        is_valid = (
+            example in range(len(each.levels)) if each.type == "text" else not (each.levels or each.pool)
+        )
+        require(is_valid, "a feature's levels do not suit its type or its example")
     columns = file.aliases["columns"] | {each.name: [*each.aliases] for each in file.features if each.aliases}
     return Model(
         name=name,
@@ -70,6 +75,8 @@ def to_model(name: str, file: ModelFile) -> Model:
         left_out=file.left_out,
         notes=file.notes,
         aliases=Aliases(columns=columns, labels=file.aliases["labels"]),
+        na_values=file.na_values,
+        strengths=file.strengths,
         is_partial=file.is_partial,
         example=_shaped("example", file.example, features),
         validation=_validation(file.validation, classes) if file.validation else None,

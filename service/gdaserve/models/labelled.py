@@ -9,12 +9,12 @@ import numpy as np
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError
 from gdaserve.models.accounting import Resources, Rows, Skipped, check_answer_size
-from gdaserve.models.features import encode
+from gdaserve.models.guards import refuse_codes
 from gdaserve.models.model import Classifier, Scored
 from gdaserve.models.screening import Screening, naming_lines
 from gdaserve.models.vocabulary import Vocabulary
 from gdaserve.phrases import count, quote
-from gdaserve.tables.labels import LabelMatcher, is_missing
+from gdaserve.tables.labels import LabelMatcher, NaValues
 from gdaserve.tables.wanted import Block, Column, Source, Wanted
 
 
@@ -37,6 +37,8 @@ class Request:
     allow_atypical: bool = False
     is_private: bool = False  # the notes will be shown to others than the file's owner
     encoding: str | None = None
+    na_values: Sequence[str] = ()
+    keep: Sequence[str] = ()  # scores whose far values are no codes
 
 
 class Labels(NamedTuple):
@@ -85,7 +87,12 @@ class _Reading:
         self._request = request
         self._limits = resources.limits
         classifiers = [scorer.classifier for scorer in request.scorers]
-        asked = [*(column for classifier in classifiers for column in classifier.columns), *request.scores]
+        asked = [*(column for each in classifiers for column in each.columns("number")), *request.scores]
+        categories = {column.name: column for each in classifiers for column in each.columns("text")}
+        self._request_na = NaValues(request.na_values)
+        self._label_na = NaValues(
+            [*request.na_values, *(code for each in classifiers for code in each.na_values)]
+        )
         numbers = {column.name: column for column in reversed(asked)}
         self._position = {name: at for at, name in enumerate(dict.fromkeys(column.name for column in asked))}
         texts = (request.target, request.predicted) if request.predicted else (request.target,)
@@ -98,7 +105,13 @@ class _Reading:
             renames=request.renames,
             layout=request.guide.layout if request.guide else None,
             target=request.guide.target if request.guide else None,
-            classes=(*self._classes, *request.labels),
+            classes=(
+                *self._classes,
+                *request.labels,
+                *(name for each in classifiers for name in each.levels),
+            ),
+            categories=tuple(categories.values()),
+            na_values=(*request.na_values, *self._label_na.words),
             encoding=request.encoding,
         )
         aliases = classifiers[0].aliases.labels if classifiers else {}
@@ -110,19 +123,19 @@ class _Reading:
         self._unlabelled, self._unmeasured = Skipped(), Skipped()
 
     def _is_missing(self, label: str) -> bool:
-        return is_missing(label) and self._matcher.find(label) is None
+        return label in self._label_na and self._matcher.find(label) is None
 
     def score(self, block: Block) -> _Part:
         """The heavy part, which runs on any thread."""
         labelled = np.ones(len(block.numbers), bool)
-        for texts in block.texts.values():
+        for texts in (block.texts[column.name] for column in self.wanted.texts):
             labelled &= np.array([not self._is_missing(label) for label in texts.values] + [False])[
                 texts.codes
             ]
         usable, incomplete, atypical = labelled.copy(), np.zeros_like(labelled), np.zeros_like(labelled)
         values, by_model = [], []
         for classifier, priors in self._request.scorers:
-            x = encode(classifier.inputs, block, self._position)
+            x = classifier.encoder.of_block(block, self._position, self._request_na)
             with naming_lines(block):
                 scored = classifier.score(x, priors)
             measured = scored.scores.observed > 0
@@ -186,4 +199,6 @@ class _Reading:
                     "flatter it. Judge it on other rows, or by cross-validation."
                 )
         models = len(request.scorers)
+        for score, values in zip(request.scores, columns[models:], strict=True):
+            refuse_codes(values[:, None], [score.name], request.keep)
         return Labelled(labels, actual, columns[:models], columns[models:], self._rows, notes)

@@ -1,7 +1,7 @@
 """A fitted model: a frozen value that scores rows, and the record of how well it does."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from gdaserve.gaussian.kinds import KINDS, Kind
 from gdaserve.metrics.results import Assessment
 from gdaserve.metrics.summary import Summary
 from gdaserve.models.accounting import Rows
-from gdaserve.models.features import Feature
+from gdaserve.models.features import Encoder, Feature
 from gdaserve.models.spec import Aliases
 from gdaserve.phrases import quote
 from gdaserve.tables.wanted import Column
@@ -58,11 +58,16 @@ class Classifier:
     target: str
     layout: tuple[str, ...]
     aliases: Aliases
+    na_values: tuple[str, ...] = ()
     is_partial: bool = False  # its covariance is known only along the discriminants
 
     def __post_init__(self) -> None:
         shape = len(self.classes), len(self.features)
         require((len(set(self.classes)), len(set(self.features))) == shape, "a name comes twice")
+        require(
+            all(len(each.fitted_levels) > 1 for each in self.inputs if each.levels), "a text has one level"
+        )
+        shape = len(self.classes), len(self.encoder.coding.owners)
         require(self.fit.density.means.shape == shape, "the density is not of these classes and features")
         require(abs(self.priors.sum() - 1) < 1e-9, "the priors do not sum to 1")
         if KINDS[self.kind].has_discriminants:
@@ -73,8 +78,15 @@ class Classifier:
         return tuple(feature.name for feature in self.inputs)
 
     @cached_property
-    def columns(self) -> tuple[Column, ...]:
-        return tuple(feature.column for feature in self.inputs)
+    def encoder(self) -> Encoder:
+        return Encoder(self.inputs, self.na_values)
+
+    @property
+    def levels(self) -> list[str]:
+        return [level for feature in self.inputs for level in feature.levels]
+
+    def columns(self, type_: str) -> tuple[Column, ...]:
+        return tuple(feature.column for feature in self.inputs if feature.type == type_)
 
     def discriminants(self, priors: Floats, positive: int | None) -> Discriminants | None:
         return (
@@ -85,13 +97,16 @@ class Classifier:
         return None if index is None else self.classes[index]
 
     def score(self, x: Floats, priors: Floats) -> Scored:
-        """Score the rows of `x`, in which NaN means not measured."""
+        """Score the rows of `x`, as the encoder gives them. NaN means not measured."""
         if self.is_partial and np.isnan(x).any():
             raise self.partial_error("Scoring a row with a missing value")
-        scores = self.fit.density.score(x)
+        coding = self.encoder.coding
+        scores = self.fit.density.score(columns := coding.expand(x))
         if not np.isfinite(scores.log_densities).all():
             raise OutOfRangeError(self, x, int(np.isfinite(scores.log_densities).all(axis=1).argmin()))
-        atypical = is_atypical(scores, self.fit.cutoff, len(self.features))
+        atypical = is_atypical(scores, self.fit.cutoff, columns.shape[1])
+        if coding.has_text:  # features are counted from here on, and not dummies
+            scores = replace(scores, observed=np.count_nonzero(~np.isnan(columns[:, coding.starts]), axis=1))
         if np.count_nonzero(far := self.fit.ranges.far(x)):
             atypical |= far.any(axis=1)
         return Scored(scores, log_odds(scores.log_densities, priors), atypical)
@@ -110,9 +125,15 @@ class Classifier:
         """
         far = self.fit.ranges.far(x)
         if len(odd := np.flatnonzero(~far.any(axis=1))):
-            owed = self.fit.density.surprises(x[odd], squared_distances[odd].argmin(axis=1))
+            coding, nearest = self.encoder.coding, squared_distances[odd].argmin(axis=1)
+            owed = coding.fold(self.fit.density.surprises(coding.expand(x[odd]), nearest))
             far[odd] = owed >= NEARLY_AS_MUCH * owed.max(axis=1, keepdims=True)
         return far
+
+    def contributions(self, x: Floats, priors: Floats, target: Ints) -> tuple[Floats, Floats]:
+        """Each feature's share of `target`'s log-odds, and the baseline."""
+        shares, baseline = self.fit.density.contributions(self.encoder.coding.expand(x), priors, target)
+        return self.encoder.coding.fold(shares), baseline
 
     def remoteness(self, x: Floats) -> Floats:
         """How many standard deviations each value lies from the training mean."""
@@ -153,6 +174,7 @@ class Model(Classifier):
     file: str | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    strengths: Mapping[str, float] = field(default_factory=dict)
     validation: Validation | None = None
 
 

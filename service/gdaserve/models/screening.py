@@ -52,16 +52,20 @@ class Screening:
         self._classifier = classifier
         width = len(classifier.features)
         self._all, self._atypical = _Sample(width), _Sample(width)
-        self._empty, self._sums = np.ones(width, dtype=bool), np.zeros(width)
-        self._complete = 0
+        self._sums = np.zeros(width)
+        self._measured, self._pooled = np.zeros((2, width), np.int64)
 
     def add(self, x: Floats, scored: Scored, counted: Flags) -> None:
         self._all.add(x, counted)
         self._atypical.add(x, scored.atypical & counted)
-        complete = counted & (scored.scores.observed == x.shape[1])
-        self._complete += int(complete.sum())
-        self._sums += np.einsum("ij->j", x if complete.all() else x[complete])
-        self._empty[self._empty] = not complete.any() and np.isnan(x[:, self._empty]).all(axis=0)
+        rows = x if counted.all() else x[counted]
+        if (scored.scores.observed[counted] < x.shape[1]).any():
+            self._measured -= (gaps := np.isnan(rows)).sum(axis=0)
+            rows = np.where(gaps, 0, rows)
+        self._measured += len(rows)
+        self._sums += np.einsum("ij->j", rows)
+        if (pooled := self._classifier.encoder.pooled(rows)) is not None:
+            self._pooled += pooled.sum(axis=0)
 
     def check(self, allow_atypical: bool, is_private: bool = False) -> list[str]:
         """Refuse a file with a column off scale, or in which most rows fit no class. Gives notes."""
@@ -69,13 +73,14 @@ class Screening:
         model = f"the model {quote(classifier.name)}"
         if not rows:
             return []
-        notes = []
-        if empty := [classifier.features[at] for at in np.flatnonzero(self._empty)]:
+        notes = classifier.encoder.pooled_note(self._pooled.tolist())
+        if empty := [classifier.features[at] for at in np.flatnonzero(self._measured == 0)]:
             notes.append(f"The file has no value at all under {names(empty, 20)}, so {model} did without.")
 
         trained_on = math.inf if classifier.counts is None else int(classifier.counts.sum())
         off_scale = classifier.fit.ranges.off_scale(self._all.rows, trained_on)
-        off_scale &= not classifier.is_partial  # its spreads are stand-ins
+        # The spreads of a partial model are stand-ins.
+        off_scale &= ~classifier.encoder.coding.is_text & (not classifier.is_partial)
         values = {at: self._all.rows[:, at] for at in np.flatnonzero(off_scale).tolist()}
         refused = bool(values) or 2 * atypical > rows
         usual, where = USUALLY_ATYPICAL * rows, ""
@@ -105,13 +110,17 @@ class Screening:
     def _values_at_fault(self) -> dict[int, Floats]:
         """By column, for the columns that account for most of the atypical rows, the worst first."""
         x = self._atypical.rows
-        at_fault = self._classifier.at_fault(x, self._classifier.fit.density.score(x).squared_distances)
+        at_fault = self._classifier.at_fault(
+            x, self._classifier.score(x, self._classifier.priors).scores.squared_distances
+        )
         rows = at_fault.sum(axis=0)
         worst_first = np.argsort(-rows, kind="stable").tolist()
         return {at: x[at_fault[:, at], at] for at in worst_first if 4 * rows[at] > rows.max()}
 
     def _describe(self, column: int, values: Floats) -> str:
-        fit = self._classifier.fit
+        fit, feature = self._classifier.fit, self._classifier.inputs[column]
+        if feature.levels:
+            return f"{quote(feature.name)} has values that are unusual in training"
         low, typical, high = np.nanpercentile(values, [25, 50, 75])
         # Standardised values have a harmless median, and are off by their range.
         usual = f"half within {low:.3g} to {high:.3g}; " if high - low > 4 * fit.spreads[column] else ""
@@ -124,10 +133,11 @@ class Screening:
 
     def is_training_data(self, counts: Ints) -> bool:
         """Judged from the row counts and the means, which the card shows anyway."""
-        classifier = self._classifier
+        classifier, means = self._classifier, self._sums / np.maximum(self._measured, 1)
+        is_same = (classifier.remoteness(means) < SAME_MEAN) | (self._pooled > 0)
         return bool(
             classifier.counts is not None
-            and self._complete == classifier.counts.sum()
+            and self._all.seen == classifier.counts.sum()
             and (counts >= classifier.counts).all()
-            and (classifier.remoteness(self._sums / self._complete) < SAME_MEAN).all()
+            and is_same.all()
         )

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from gdaserve.errors import ModelError
 from gdaserve.gaussian.kinds import KINDS, Kind
-from gdaserve.models.fields import Encoding, Name, Priors, Schema, Share, complaints
+from gdaserve.models.fields import Codes, Encoding, Name, Names, Priors, Schema, Share, complaints
 from gdaserve.phrases import names
 from gdaserve.tables.wanted import Column
 
@@ -32,11 +32,19 @@ class FitSettings(Schema):
     kind: Kind = "auto"
     """The kind of model. Without it, `auto`."""
     features: Annotated[list[Name], Field(min_length=1)] | None = None
-    """The columns to use, in this order. Without it, the numeric columns."""
-    exclude: list[Name] = Field(default_factory=list)
+    """The columns to use, in this order. Without it, all that hold numbers or categories."""
+    exclude: Names = Field(default_factory=list)
     """Columns to leave out."""
+    categorical: Names = Field(default_factory=list)
+    """Columns of numbers that are really codes."""
+    keep: Names = Field(default_factory=list)
+    """Columns to take as they are, although they look like a leak or an id, or seem to hold codes."""
+    na_values: Codes = Field(default_factory=list)
+    """Further spellings or codes of "missing", in features and label, such as `-999,UNK`."""
+    group: Name | None = None
+    """The column that names the subject, or `none`. Without it, an id column whose values repeat."""
     positive: Name | None = None
-    """The class of interest. Without it, the later of two."""
+    """The class of interest. Without it, the later of two, unless that means absence."""
     priors: Priors = "estimated"
     """`estimated` (default), `equal`, or by class, as in `a:0.9,b:0.1`."""
     public_test: bool = False
@@ -71,7 +79,7 @@ class FitSettings(Schema):
             raise ValueError("give 'features' or 'exclude', not both")
         return self
 
-    def of_kind(self) -> dict[str, float]:
+    def of_kind(self) -> dict[str, Any]:
         """The settings that were given, of those that only some kinds take."""
         special = {name for method in KINDS.values() for name in method.settings}
         return self.model_dump(include=special, exclude_none=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import fields
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,17 +16,23 @@ from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.models.accounting import Resources, Rows
 from gdaserve.models.class_names import ClassNames, usual_positive
 from gdaserve.models.data_sets import DataSet, Origin, open_for_fitting, read_data_set
-from gdaserve.models.features import Feature
+from gdaserve.models.features import Encoder, Feature
+from gdaserve.models.guards import refuse_codes, refuse_leaks
 from gdaserve.models.labelled import Request, Scorer, read_labelled
 from gdaserve.models.model import Classifier, Model, TestScores, Validation, rounded_example
 from gdaserve.models.privacy import blur, summaries_of
 from gdaserve.models.spec import FitSettings, Spec
-from gdaserve.phrases import count
+from gdaserve.phrases import count, quote
 from gdaserve.stopping import thread_pool
+from gdaserve.tables.wanted import Column, Wanted
+
+if TYPE_CHECKING:
+    from gdaserve.tables.training import TrainingTable
 
 MOST_TEST_SCORES = 200_000  # past this a fitted file keeps summaries, to stay small
 REVISION = 2  # raise it when the same spec and data would give a model that answers differently
 EXAMPLE_ROWS = 10_000
+EXPLAINED_NUMBERS = 20_000
 
 
 def source_of(spec: Spec) -> str:
@@ -54,13 +61,25 @@ def fit_model(
     class_names, named = ClassNames(table.classes, settings.aliases.labels), settings.positive
     positive = usual_positive(table.classes) if named is None else class_names.index(named, "positive")
     priors = class_names.priors(settings.priors, counts)
+    inputs = tuple(_feature(each, table, settings) for each in table.features)
+    coding, groups = Encoder(inputs, ()).coding, table.subjects.groups
+    refuse_codes(table.x, table.features, {*settings.keep, *table.levels})
+    refuse_leaks(table.x, table.y, groups, coding.is_text, table.features, table.vouched)
     fit, held_out = fitting.fit(
-        settings.kind, table.x, table.y, table.features, table.classes, progress, **settings.of_kind()
+        settings.kind,
+        table.x,
+        table.y,
+        table.features,
+        table.classes,
+        progress,
+        coding=coding,
+        groups=groups,
+        **settings.of_kind(),
     )
     classifier = Classifier(
         name=name,
         kind=settings.kind,
-        inputs=tuple(Feature(each, aliases=settings.aliases.column(each).aliases) for each in table.features),
+        inputs=inputs,
         classes=tuple(table.classes),
         positive=positive,
         priors=priors,
@@ -69,11 +88,12 @@ def fit_model(
         target=table.target,
         layout=table.layout,
         aliases=settings.aliases,
+        na_values=tuple(settings.na_values),
     )
     if test:
-        validation = _on_test(classifier, table.x, test, settings, resources)
+        validation = _on_test(classifier, table, test, settings, resources)
     else:
-        validation = _on_held_out(classifier, held_out(), table.y, table.unlabelled + table.incomplete)
+        validation = _on_held_out(classifier, held_out(), table)
     typical = np.flatnonzero(table.y == (counts.argmax() if positive is None else positive))[:EXAMPLE_ROWS]
     return Model(
         **{field.name: getattr(classifier, field.name) for field in fields(classifier)},
@@ -82,21 +102,58 @@ def fit_model(
         file=data_set.name,
         left_out=table.left_out,
         notes=table.notes,
-        example=rounded_example(table.x[typical].mean(axis=0), fit),
+        example=_example(classifier, table.x[typical]),
+        strengths=_strengths(classifier, table),
         validation=validation,
     )
 
 
-def _on_held_out(classifier: Classifier, held: HeldOut, y: Ints, skipped: int) -> Validation:
-    actual = y if held.rows is None else y[held.rows]
-    rows = Rows(used=len(actual), incomplete=0, skipped=skipped, atypical=int(held.atypical.sum()))
-    notes = [f"{count(skipped, 'row')} had no label or lacked a feature."] if skipped else []
+def _feature(name: str, table: "TrainingTable", settings: FitSettings) -> Feature:
+    aliases = settings.aliases.column(name).aliases
+    return (
+        Feature(name, "text", aliases, *table.levels[name])
+        if name in table.levels
+        else Feature(name, "number", aliases)
+    )
+
+
+def _example(classifier: Classifier, x: Floats) -> Floats:
+    """The means of these rows, and their commonest texts."""
+    measured = np.count_nonzero(~np.isnan(x), axis=0)
+    means = np.where(measured, np.nansum(x, axis=0) / np.maximum(measured, 1), classifier.fit.centres)
+    example = rounded_example(means, classifier.fit)
+    for at in classifier.encoder.texts:
+        example[at] = np.count_nonzero(
+            x[:, at, None] == range(len(classifier.inputs[at].levels)), axis=0
+        ).argmax()
+    return example
+
+
+def _strengths(classifier: Classifier, table: "TrainingTable") -> dict[str, float]:
+    """Each feature's share of the evidence for the rows' own classes, the strongest first."""
+    rows = slice(None, None, 1 + len(table.y) // max(100, EXPLAINED_NUMBERS // len(table.features)))
+    shares = np.nan_to_num(
+        classifier.contributions(table.x[rows], classifier.priors, table.y[rows])[0], posinf=0, neginf=0
+    )
+    sizes = np.abs(shares)
+    sizes = np.minimum(sizes, np.quantile(sizes, 0.95, axis=0, method="higher")).mean(
+        axis=0
+    )  # no row may decide
+    sizes = (sizes / (sizes.sum() or 1)).round(3)
+    return {table.features[at]: float(sizes[at]) for at in np.argsort(-sizes, kind="stable").tolist()}
+
+
+def _on_held_out(classifier: Classifier, held: HeldOut, table: "TrainingTable") -> Validation:
+    chosen, skipped = slice(None) if held.rows is None else held.rows, table.skipped
+    actual, incomplete = table.y[chosen], int(table.incomplete[chosen].sum())
+    rows = Rows(used=len(actual), incomplete=incomplete, skipped=skipped, atypical=int(held.atypical.sum()))
+    notes = [f"{count(skipped, 'row')} had no label or nothing measured."] if skipped else []
     odds = log_odds(held.log_densities, classifier.priors)
     return _validate(classifier, held.method, actual, odds, rows, notes)
 
 
 def _on_test(
-    classifier: Classifier, x: Floats, test: Origin, settings: FitSettings, resources: Resources
+    classifier: Classifier, table: "TrainingTable", test: Origin, settings: FitSettings, resources: Resources
 ) -> Validation:
     request = Request(
         target=classifier.aliases.column(classifier.target),
@@ -110,9 +167,14 @@ def _on_test(
         tested = read_labelled(source, request, resources)
     odds = tested.log_odds[0]
     # A row's score does not depend on what it is scored with, so equal rows show as equal scores.
-    chunks = np.array_split(x, 1 + x.size // 2_000_000)
+    chunks = np.array_split(table.x, 1 + table.x.size // 2_000_000)
     trained = np.concatenate([classifier.score(rows, classifier.priors).log_odds[:, 0] for rows in chunks])
     shared, notes = int(np.isin(odds[:, 0], trained).sum()), tested.notes
+    if table.subjects.column and (seen := _shared_subjects(table, test, settings, resources)):
+        notes.append(
+            f"The test file shares {count(seen, 'subject')} with the training data, by "
+            f"{quote(table.subjects.column)}. If they are the same subjects, these figures flatter the model."
+        )
     if shared:
         notes.append(
             f"{shared:,} of the {count(len(odds), 'test row')} have the values of a training row. "
@@ -121,6 +183,23 @@ def _on_test(
     keep = settings.public_test and odds.size <= MOST_TEST_SCORES and not shared
     scores = TestScores(test.digest(), tested.actual, odds) if keep else None
     return _validate(classifier, "test file", tested.actual, odds, tested.rows, notes, scores)
+
+
+def _shared_subjects(
+    table: "TrainingTable", test: Origin, settings: FitSettings, resources: Resources
+) -> int:
+    from gdaserve.tables.reader import open_table
+    from gdaserve.tables.training.subjects import count_shared
+
+    name = table.subjects.column or ""
+    texts = settings.aliases.column(table.target), Column(name, required=False)
+    wanted = Wanted((), texts, layout=table.layout, classes=tuple(table.classes), encoding=settings.encoding)
+    with (
+        open_for_fitting(test) as source,
+        open_table(source, wanted, resources.limits, resources.threads) as file,
+    ):
+        found = file.map(lambda block: block.texts[name].values if name in block.texts else [])
+        return count_shared(table.subjects, [value for values in found for value in values])
 
 
 def _validate(

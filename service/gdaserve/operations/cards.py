@@ -29,9 +29,10 @@ def covariance_rows(model: Model) -> Iterator[tuple[str, Iterator[Floats]]]:
 def card(model: Model) -> Card:
     """All but the covariances, which can run to millions of numbers."""
     density, counts = model.fit.density, model.counts
+    columns = [name for feature in model.inputs for name in feature.density_columns]
 
     def by_feature(values: Floats) -> dict[str, float]:
-        return dict(zip(model.features, values.tolist(), strict=True))
+        return dict(zip(columns, values.tolist(), strict=True))
 
     result: Card = {
         **_summary(model),  # type: ignore[typeddict-item]  # mypy wants the optional keys in here too
@@ -47,8 +48,15 @@ def card(model: Model) -> Card:
             "notes": list(model.notes),
         },
         "validation": validation(model),
-        "example": by_feature(model.example),
+        "example": model.encoder.shown(model.example),
     }
+    if model.encoder.texts:
+        result["levels"] = {each.name: list(each.levels) for each in model.inputs if each.levels}
+        result["pooled"] = [each.name for each in model.inputs if each.pool]
+    if model.na_values:
+        result["na_values"] = list(model.na_values)
+    if model.strengths:
+        result["strengths"] = dict(model.strengths)
     if lines := model.discriminants(model.priors, model.positive):
         result["discriminants"] = [
             {"weights": by_feature(weights), "bias": bias}

@@ -58,9 +58,7 @@ def read_columns(
         guide=guide,
         scores=[column_of(score, guide) for score in scores],
         predicted=Column(predicted) if predicted else None,
-        renames=options.columns or {},
-        labels=options.labels or {},
-        encoding=options.encoding,
+        **options.reading(),
     )
     try:
         file = read_labelled(source, request, resources)

@@ -35,7 +35,7 @@ class Evaluated(NamedTuple):
 def evaluate(catalog: Catalog, source: Source, options: EvaluateOptions, resources: Resources) -> Evaluated:
     options.at_most_one("model", "score", "predicted")
     if options.score is None:
-        options.refuse("direction", when="without 'score'")
+        options.refuse("direction", "keep", when="without 'score'")
     if options.given("score", "predicted"):
         return _judge_column(catalog, source, options, resources)
     return _judge_model(catalog, source, options, resources)
@@ -53,10 +53,7 @@ def _judge_model(
         target=model.aliases.column(options.target or model.target),
         guide=model,
         scorers=[Scorer(model, predictor.priors)],
-        renames=options.columns or {},
-        labels=options.labels or {},
-        allow_atypical=bool(options.allow_atypical),
-        encoding=options.encoding,
+        **options.reading(),
     )
     file = read_labelled(source, request, resources)
     log_odds = file.log_odds[0]

@@ -1,5 +1,6 @@
 """JSON instances to a matrix. `PredictRequest` says what is valid, and this words what is not."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -7,49 +8,68 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from gdaserve.arrays import Floats
 from gdaserve.errors import InputError
+from gdaserve.models.features import Encoder
 from gdaserve.operations.predict import Instances
-from gdaserve.operations.schemas import InstanceList, Values
+from gdaserve.operations.schemas import Cells, InstanceList, Values
 from gdaserve.phrases import count, names, nearest, quote, shorten
+from gdaserve.tables.labels import label_key
 
 FAULTS_NAMED = 4
 
-_INSTANCES, _VALUES = TypeAdapter(InstanceList).validator, TypeAdapter(Values).validator
+_VALUES, _CELLS = TypeAdapter(Values).validator, TypeAdapter(Cells).validator
+# A model of numbers alone takes a narrower form of the schema, which is quicker to check.
+_NUMERIC, _MIXED = TypeAdapter(InstanceList[Values]).validator, TypeAdapter(InstanceList[Cells]).validator
 
 
-def read_instances(instances: Any, features: Sequence[str], first: int = 0) -> Instances:
+def read_instances(instances: Any, encoder: Encoder, first: int = 0) -> Instances:
     """`first` is the position of these among the request's instances."""
     try:
-        return _read(instances, features)
-    except (KeyError, ValueError):
+        return _read(instances, encoder)
+    except (KeyError, ValueError, InputError):
         if type(instances) is not list:
             raise InputError(
                 'The body needs "instances": an array with an object or an array for each row.'
             ) from None
-    found = (fault for at, row in enumerate(instances, first) for fault in _faults(row, at, features))
+    found = (fault for at, row in enumerate(instances, first) for fault in _faults(row, at, encoder))
     faults = list(islice(found, FAULTS_NAMED + 1))
     more = " There are more faults." * (len(faults) > FAULTS_NAMED)
+    value = "a value" if encoder.texts else "a number"
     raise InputError(
         " ".join(faults[:FAULTS_NAMED]) + more,
-        "send each instance as an object or an array, with a number or null for each feature",
+        f"send each instance as an object or an array, with {value} or null for each feature",
     )
 
 
-def _read(instances: Any, features: Sequence[str]) -> Instances:
-    rows: list[Any] = _INSTANCES.validate_python(instances)
-    ids = None
+def _read(instances: Any, encoder: Encoder) -> Instances:
+    whole, single = (_NUMERIC, _VALUES) if encoder.is_plain else (_MIXED, _CELLS)
+    rows, features, ids = whole.validate_python(instances), encoder.names, None
     if dict in map(type, rows):
         ids = [row.get("id") if type(row) is dict else None for row in rows]
         rows = [
-            _VALUES.validate_python([row[name] for name in features]) if type(row) is dict else row
+            single.validate_python([row[name] for name in features]) if type(row) is dict else row
             for row in rows
         ]
-    x = np.array(rows, np.float64).reshape(len(rows), len(features))
+    if encoder.is_plain or not rows:
+        x = np.array(rows, np.float64).reshape(len(rows), len(features))
+    else:
+        columns = zip(range(len(features)), zip(*rows, strict=True), strict=True)
+        x = np.column_stack([encode_column(encoder, at, cells) for at, cells in columns])
     return Instances(x, ids if ids and ids.count(None) < len(ids) else None)
 
 
-def _faults(instance: Any, at: int, features: Sequence[str]) -> Iterator[str]:
-    place = f"instances[{at}]"
+def encode_column(encoder: Encoder, at: int, cells: Sequence[Any]) -> Floats:
+    """A ValueError if a number is needed and is not there, and an InputError for a text that is unknown."""
+    if at in encoder.texts:
+        return np.array([encoder.code(at, cell) for cell in cells], np.float64)
+    words = encoder.na.words
+    cells = [None if words and type(cell) is str and label_key(cell) in words else cell for cell in cells]
+    return encoder.na.blanked(np.array(_VALUES.validate_python(cells), np.float64))
+
+
+def _faults(instance: Any, at: int, encoder: Encoder) -> Iterator[str]:
+    place, features = f"instances[{at}]", encoder.names
     if type(instance) is dict:
         if absent := [feature for feature in features if feature not in instance]:
             close = nearest(absent[0], islice(instance.keys() - set(features), 2000))
@@ -57,7 +77,7 @@ def _faults(instance: Any, at: int, features: Sequence[str]) -> Iterator[str]:
             yield f"{place} lacks {names(absent, 3)}.{guess}"
             return
         try:
-            _INSTANCES.validate_python([instance])
+            _MIXED.validate_python([instance])
         except ValidationError:
             yield f"{place} has an 'id' that cannot be echoed exactly, as a string would be."
         instance = [instance[feature] for feature in features]
@@ -69,11 +89,14 @@ def _faults(instance: Any, at: int, features: Sequence[str]) -> Iterator[str]:
             f"{count(len(features), 'feature')}: {names(features, 3)}, in that order."
         )
     else:
-        for feature, value in zip(features, instance, strict=True):
+        for column, value in enumerate(instance):
             try:
-                _VALUES.validate_python([value])
+                if column in encoder.texts or type(value) is not float or not math.isfinite(value):
+                    encode_column(encoder, column, _CELLS.validate_python([value]))
             except ValidationError:
-                yield f"{place}: {quote(feature)} is {_show(value)}."
+                yield f"{place}: {quote(features[column])} is {_show(value)}."
+            except InputError as error:
+                yield f"{place}: {error.cause}"
 
 
 def _show(value: object) -> str:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from gdaserve.errors import InputError
 from gdaserve.metrics.results import CONFIDENCE, Scale
 from gdaserve.models.fields import (
+    Codes,
     Encoding,
     FromText,
     Name,
@@ -102,7 +103,7 @@ class DecisionOptions(ClassOptions):
 
 
 class FileOptions(ClassOptions):
-    for_files: ClassVar = ("columns", "allow_atypical", "encoding")
+    for_files: ClassVar = ("columns", "allow_atypical", "encoding", "na_values")
 
     columns: Renames | None = None
     """The file's columns to the model's features, such as `V1:radius_mean`."""
@@ -110,6 +111,8 @@ class FileOptions(ClassOptions):
     """Go on although a column is off the training scale, or most rows fit no class."""
     encoding: Encoding | None = None
     """The code page of a text file that is not Unicode, such as `cp1252`."""
+    na_values: Codes | None = None
+    """Further spellings or codes of "missing" in the file, such as `-999,UNK`."""
 
 
 class LabelOptions(FileOptions):
@@ -119,6 +122,15 @@ class LabelOptions(FileOptions):
     """The file's labels to the model's classes, such as `0:M,1:B`."""
     direction: Annotated[dict[str, Direction] | Direction, word_or_mapping("higher", "lower")] | None = None
     """Which end of a `score` is positive: `higher` (default), `lower`, or by column: `a:lower,b:higher`."""
+    keep: Codes | None = None
+    """Scores to take as they are, although they seem to hold a missing-value code."""
+
+    def reading(self) -> dict[str, Any]:
+        """These options as fields of a `labelled.Request`."""
+        given = self.model_dump(
+            include={"labels", "allow_atypical", "encoding", "na_values", "keep"}, exclude_none=True
+        )
+        return given | {"renames": self.columns or {}}
 
     def directions(self, scores: Sequence[str]) -> dict[str, Direction]:
         """Those that were given for a score in particular."""

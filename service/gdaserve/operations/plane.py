@@ -24,7 +24,7 @@ def plane(model: Model, options: PlaneOptions) -> Plane:
     pair = [_feature(model, options.x, "x"), _feature(model, options.y, "y")]
     if pair[0] == pair[1]:
         raise InputError("'x' and 'y' are the same feature.", "choose two")
-    marginal = model.fit.density.marginal(pair)
+    marginal = model.fit.density.marginal(model.encoder.coding.starts[pair].tolist())
     centres, ellipses = marginal.outlines()
     low, high = np.min(ellipses, axis=(0, 1)), np.max(ellipses, axis=(0, 1))
     start, end = low - (high - low) / 10, high + (high - low) / 10
@@ -46,12 +46,12 @@ def plane(model: Model, options: PlaneOptions) -> Plane:
 
 
 def _feature(model: Model, name: str | None, option: str) -> int:
-    if len(model.features) < 2:
-        raise InputError(f"The model {quote(model.name)} has one feature, and a plane needs two.")
-    if name is None:
-        return "xy".index(option)
-    if name not in model.features:
+    numbers = [column.name for column in model.columns("number")]
+    if len(numbers) < 2:
+        has = "one feature" if len(model.features) == 1 else "fewer than two features that are numbers"
+        raise InputError(f"The model {quote(model.name)} has {has}, and a plane needs two.")
+    if (name := name or numbers["xy".index(option)]) not in numbers:
         raise InputError(
-            f"{quote(option)} is {quote(name)}, not one of {names(model.features, 10)}.", "choose one of them"
+            f"{quote(option)} is {quote(name)}, not one of {names(numbers, 10)}.", "choose one of them"
         )
     return model.features.index(name)

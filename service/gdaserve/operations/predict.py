@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from gdaserve.arrays import Floats
 from gdaserve.errors import InputError, TooLargeError
 from gdaserve.limits import Limits
@@ -13,6 +15,7 @@ from gdaserve.models.model import OutOfRangeError, Scored
 from gdaserve.models.screening import Screening, naming_lines
 from gdaserve.operations.options import PredictOptions
 from gdaserve.operations.predictor import Predictions, Predictor
+from gdaserve.tables.labels import NaValues
 from gdaserve.tables.wanted import Block, Ids, Source, Wanted
 
 
@@ -29,6 +32,12 @@ class Answer:
     parts: list[Part]
     rows: Rows | None = None
     notes: list[str] | None = None
+
+    def pooled_note(self) -> list[str]:
+        cells = [
+            part.predictions.pooled.sum(axis=0) for part in self.parts if part.predictions.pooled is not None
+        ]
+        return self.predictor.model.encoder.pooled_note(np.sum(cells, axis=0).tolist()) if cells else []
 
 
 class Instances(NamedTuple):
@@ -64,28 +73,33 @@ def predict_file(catalog: Catalog, source: Source, options: PredictOptions, reso
 
     predictor = predictor_for(catalog, options)
     model = predictor.model
+    numbers, na = model.columns("number"), NaValues(options.na_values or ())
+    positions = {column.name: at for at, column in enumerate(numbers)}
 
-    def score(block: Block) -> tuple[Block, Predictions, Scored]:
+    def score(block: Block) -> tuple[Block, Floats, Predictions, Scored]:
+        x = model.encoder.of_block(block, positions, na)
         with naming_lines(block):
-            scored = model.score(block.numbers, predictor.priors)
-            predictions = predictor.conclude(block.numbers, scored)
-        return block, predictions, scored
+            scored = model.score(x, predictor.priors)
+            predictions = predictor.conclude(x, scored)
+        return block, x, predictions, scored
 
     wanted = Wanted(
-        numbers=model.columns,
+        numbers=numbers,
+        categories=model.columns("text"),
+        na_values=(*(options.na_values or ()), *model.encoder.na.words),
         ids=True,
         renames=options.columns or {},
         layout=model.layout,
         target=model.target,
-        classes=model.classes,
+        classes=(*model.classes, *model.levels),
         encoding=options.encoding,
     )
     parts, rows, id_bytes = [], 0, 0
     screening, unmeasured = Screening(model), Skipped()
     with open_table(source, wanted, resources.limits, resources.threads) as table:
-        for block, predictions, scored in table.map(score):
+        for block, x, predictions, scored in table.map(score):
             parts.append(Part(predictions, block.ids))
-            screening.add(block.numbers, scored, scored.scores.observed > 0)
+            screening.add(x, scored, scored.scores.observed > 0)
             unmeasured.add(block, scored.scores.observed == 0)
             rows += len(block.numbers)
             id_bytes += 0 if block.ids is None else block.ids.nbytes

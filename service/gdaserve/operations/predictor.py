@@ -29,8 +29,8 @@ class Explanation(NamedTuple):
 class Predictions(NamedTuple):
     """Column by column, for a block of rows.
 
-    A row with nothing measured has the class −1, and NaN for its numbers. `missing` and `at_fault` mark
-    features, and are None where no row has any.
+    A row with nothing measured has the class −1, and NaN for its numbers. `missing`, `at_fault` and
+    `pooled` mark features, and are None where no row has any.
     """
 
     classes: Ints
@@ -39,6 +39,7 @@ class Predictions(NamedTuple):
     atypical: Flags
     missing: Flags | None
     at_fault: Flags | None
+    pooled: Flags | None
     explanation: Explanation | None
 
     def take(self, rows: slice) -> "Predictions":
@@ -49,6 +50,7 @@ class Predictions(NamedTuple):
             self.atypical[rows],
             None if self.missing is None else self.missing[rows],
             None if self.at_fault is None else self.at_fault[rows],
+            None if self.pooled is None else self.pooled[rows],
             self.explanation and Explanation(*(column[rows] for column in self.explanation)),
         )
 
@@ -147,12 +149,14 @@ class Predictor:
             classes[unmeasured] = -1
             for numbers in (chances, log_odds, *(explanation or ())):
                 numbers[unmeasured] = np.nan
-        return Predictions(classes, chances, log_odds, atypical, missing, at_fault, explanation)
+        return Predictions(
+            classes, chances, log_odds, atypical, missing, at_fault, self.model.encoder.pooled(x), explanation
+        )
 
     def _explain(self, x: Floats, scored: Scored, classes: Ints) -> Explanation:
         density = self.model.fit.density
         target = classes if self.rule.positive is None else np.full(len(x), self.rule.positive)
-        shares, baseline = density.contributions(x, self.priors, target)
+        shares, baseline = self.model.contributions(x, self.priors, target)
         if not (finite := np.isfinite(shares).all(axis=1) & np.isfinite(baseline)).all():
             raise OutOfRangeError(self.model, x, int(finite.argmin()))
         lines = self.discriminants
@@ -161,5 +165,7 @@ class Predictor:
             np.sqrt(scored.scores.squared_distances),
             shares,
             baseline,
-            np.empty((len(x), 0)) if lines is None else discriminant_scores(density, lines, x),
+            np.empty((len(x), 0))
+            if lines is None
+            else discriminant_scores(density, lines, self.model.encoder.coding.expand(x)),
         )

@@ -51,10 +51,7 @@ def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources
             guide=models[0],
             scorers=[Scorer(model, priors_of(model, options)) for model in models],
             scores=[column_of(column, models[0]) for column in columns],
-            renames=options.columns or {},
-            labels=options.labels or {},
-            allow_atypical=bool(options.allow_atypical),
-            encoding=options.encoding,
+            **options.reading(),
         )
         file = read_labelled(source, request, resources)
         name, is_positive = classes[positive], file.actual == positive

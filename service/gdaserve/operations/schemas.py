@@ -1,8 +1,8 @@
 """What the operations take and give. Pydantic writes the OpenAPI schema from these shapes."""
 
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, TypeVar
 
-from pydantic import Field, StrictFloat, StrictInt, StrictStr, with_config
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, with_config
 from typing_extensions import TypedDict
 
 from gdaserve.gaussian.kinds import Kind
@@ -12,6 +12,9 @@ from gdaserve.operations.options import Direction, PredictOptions
 
 Measurement = Annotated[float, Field(strict=True, allow_inf_nan=False)] | None
 Values = Annotated[list[Measurement], Field(fail_fast=True)]
+# A text feature's value may be a number or a boolean, as a label may.
+Cell = Annotated[StrictInt | Measurement | StrictStr | StrictBool, Field(union_mode="left_to_right")]
+Cells = Annotated[list[Cell], Field(fail_fast=True)]
 # Larger numbers would lose digits on their way back.
 Id = (
     StrictStr
@@ -23,18 +26,19 @@ Id = (
 
 @with_config(extra="allow")
 class NamedValues(TypedDict):
-    """A number or null under each feature's name. Other keys are passed over."""
+    """A value or null under each feature's name. Other keys are passed over."""
 
     id: NotRequired[Id]
 
 
+Row = TypeVar("Row")
 InstanceList = Annotated[
-    list[Annotated[Values | NamedValues, Field(union_mode="left_to_right")]], Field(fail_fast=True)
+    list[Annotated[Row | NamedValues, Field(union_mode="left_to_right")]], Field(fail_fast=True)
 ]
 
 
 class PredictRequest(PredictOptions):
-    instances: InstanceList
+    instances: InstanceList[Cells]
     """Objects keyed by feature name, or arrays in the model's feature order. `null` means not measured."""
 
 
@@ -51,6 +55,7 @@ class Prediction(_Classified):
     """`log_odds` is of the positive class against the rest, or of the predicted class if none is positive.
 
     `missing` lists the features that were not measured; a row with none at all has no class and no numbers.
+    `pooled` lists the text features whose value the model does not list, and took as one of its rare ones.
     The keys after it come with `explain`.
     """
 
@@ -60,6 +65,7 @@ class Prediction(_Classified):
     atypical: bool
     atypical_features: NotRequired[list[str]]
     missing: NotRequired[list[str]]
+    pooled: NotRequired[list[str]]
     log_densities: NotRequired[dict[str, float]]
     distances: NotRequired[dict[str, float]]
     contributions: NotRequired[dict[str, float]]
@@ -164,6 +170,10 @@ class Card(ModelSummary):
     With a `transform` (its `centres`, `spreads`, `powers`, `lows` and `highs`, by feature), `means` and
     `covariances` are those of the transformed features.
 
+    `levels` has each text feature's values; those in `pooled` also take any other. In `means`, `covariances`
+    and `discriminants`, a text feature is a column `feature=value` for each value but its first. `strengths`
+    are the features' shares of the evidence in training, the strongest first.
+
     `example` is a typical instance. `sample_file` is the address, relative to the service, of a labelled
     file to try; only models that were tested on the public breast cancer data have one.
     """
@@ -177,7 +187,11 @@ class Card(ModelSummary):
     atypical_distance: float
     training: Training
     validation: CardValidation | None
-    example: dict[str, float]
+    levels: NotRequired[dict[str, list[str]]]
+    pooled: NotRequired[list[str]]
+    na_values: NotRequired[list[str]]
+    strengths: NotRequired[dict[str, float]]
+    example: dict[str, float | str]
     sample_file: NotRequired[str]
 
 

@@ -40,7 +40,12 @@ def of_predictions(answer: Answer, options: PredictOptions) -> Document:
     if options.format != "csv":
         return Document(MEDIA_TYPES["json"], partial(predictions.render_json, answer))
     model = identify(answer.predictor.model)
-    return Document(MEDIA_TYPES["csv"], partial(predictions.render_csv, answer), model, answer.notes or ())
+    return Document(
+        MEDIA_TYPES["csv"],
+        partial(predictions.render_csv, answer),
+        model,
+        answer.notes or answer.pooled_note(),
+    )
 
 
 def of_evaluation(evaluated: Evaluated, options: EvaluateOptions) -> Document:

@@ -18,6 +18,11 @@ def summary(model: Model) -> str:
         f"Fitted {model.kind} {origin}.",
         f"Features ({len(model.features)}): {names(model.features, 40)}",
     ]
+    for feature in [each for each in model.inputs if each.levels][:40]:
+        lines.append(f"  {quote(feature.name)} is text: {names(feature.fitted_levels, 8)}")
+    if len(model.strengths) > 1:
+        shares = [f"{quote(name)} {share:.0%}" for name, share in list(model.strengths.items())[:8]]
+        lines.append(f"Strongest features: {', '.join(shares)}")
     for reason in dict.fromkeys(model.left_out.values()):
         columns = [column for column, why in model.left_out.items() if why == reason]
         lines.append(f"Left out ({reason}): {names(columns, 40)}")

@@ -93,6 +93,7 @@ class JsonWriter:
         for key, marked in (
             (b',"atypical_features":', predictions.at_fault),
             (b',"missing":', predictions.missing),
+            (b',"pooled":', predictions.pooled),
         ):
             if marked is not None:
                 template += b"%b"

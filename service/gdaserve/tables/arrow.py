@@ -48,6 +48,12 @@ def stripped(values: pa.Array) -> pa.Array:
     return without(trimmed, pc.invert(pc.binary_length(trimmed).cast(pa.bool_())))
 
 
+def encoded(values: pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct values, and each row's index into them, or -1 for null."""
+    found = values.dictionary_encode()
+    return found.dictionary, np.nan_to_num(floats(found.indices.cast(pa.float64())), nan=-1).astype(np.int32)
+
+
 def text_bytes(values: pa.Array) -> bytes:
     """All the text of a string array, end to end."""
     data: bytes = values.buffers()[2].to_pybytes()

@@ -27,7 +27,8 @@ def map_pieces(
     def run(parse: Callable[[], Piece]) -> tuple[T, dict[int, pa.Array], Ints]:
         checkpoint()
         piece = parse()
-        return work(piece), piece.texts, piece.lines
+        piece = Piece(plan.numerals.na.blanked(piece.numbers), piece.texts, piece.lines)
+        return work(piece), {at: piece.texts[at] for at in plan.naming}, piece.lines
 
     summaries = SummaryFinder(table, plan.classes)
     tasks = (partial(run, parse) for parse in _parsers(table, plan, limits))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -85,6 +85,10 @@ class _FrameFormat(Format):
         super().__init__(names, wanted)
         self._data = data
 
+    @cached_property
+    def categorical(self) -> list[int]:  # type: ignore[override]
+        return [at for at, dtype in enumerate(self._data.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+
     def first_cells(self, position: int) -> list[str]:
         cells = typed_columns.as_text(_cells(self._data.iloc[:_FIRST_ROWS, position]))
         return [(cell or "").strip() for cell in cells.to_pylist()]
@@ -92,11 +96,7 @@ class _FrameFormat(Format):
     def jobs(self, plan: Plan) -> Iterator[Job]:
         """Only this thread touches the frame, since pandas makes no promise to others."""
         dtypes = self._data.dtypes.tolist()
-        numeric = [
-            at
-            for at in plan.numbers
-            if _is_numeric(dtypes[at]) or (dtypes[at].kind == "b" and at not in plan.loose)
-        ]
+        numeric = [at for at in plan.numbers if _is_numeric(dtypes[at]) or dtypes[at].kind == "b"]
         others = {}
         for at in {*plan.numbers}.difference(numeric).union(plan.texts):
             checkpoint()

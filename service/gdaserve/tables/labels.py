@@ -5,9 +5,12 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Context, Decimal
 
+import numpy as np
+
+from gdaserve.arrays import Floats
 from gdaserve.errors import InputError, Remedy
 from gdaserve.phrases import names, quote
-from gdaserve.tables.spellings import is_missing as is_missing
+from gdaserve.tables.spellings import is_missing, is_number
 
 _DIGITS = 40
 _NUMERAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?")
@@ -38,6 +41,21 @@ def class_order(labels: Iterable[str]) -> list[str]:
 
 def _value(text: str) -> Decimal | None:
     return Decimal(text.replace(",", ".")) if len(text) <= _DIGITS and _NUMERAL.fullmatch(text) else None
+
+
+class NaValues:
+    """The usual spellings of "missing", and a user's own, which are `words` or the numbers `codes`."""
+
+    def __init__(self, spellings: Iterable[str] = ()) -> None:
+        self._keys = {label_key(spelling) for spelling in spellings}
+        self.words = sorted(key for key in self._keys if not is_number(key))
+        self.codes = [float(key.replace(",", ".")) for key in self._keys if is_number(key)]
+
+    def __contains__(self, cell: str) -> bool:
+        return is_missing(cell) or (bool(self._keys) and label_key(cell) in self._keys)
+
+    def blanked(self, numbers: Floats) -> Floats:
+        return np.where(np.isin(numbers, self.codes), np.nan, numbers) if self.codes else numbers
 
 
 class LabelMatcher:

@@ -20,9 +20,10 @@ from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError, Place, Remedy
 from gdaserve.phrases import quote, series, shorten
 from gdaserve.tables import arrow, spellings
+from gdaserve.tables.labels import NaValues
 from gdaserve.tables.matching.heading import Heading
-from gdaserve.tables.spellings import GROUPED, MISSING, NUMBER, TWO_WAY, UNSAVED, WITH_UNIT, is_number
-from gdaserve.tables.undecoded import SIGNED_NUMBER, is_undecoded, legible, not_text
+from gdaserve.tables.spellings import GROUPED, LIMIT, MISSING, NUMBER, TWO_WAY, UNSAVED, WITH_UNIT, is_number
+from gdaserve.tables.undecoded import is_undecoded, legible, not_text
 
 _SHOWN = 3
 _MOST_MARKERS = 32
@@ -71,14 +72,15 @@ class Numerals:
     A cell that is no number is refused at once, unless `lenient`: then it reads as NaN and is counted.
     """
 
-    def __init__(self, heading: Heading, positions: Sequence[int], lenient: bool = False) -> None:
-        self._heading, self._lenient = heading, lenient
+    def __init__(
+        self, heading: Heading, positions: Sequence[int], na: NaValues, lenient: bool = False
+    ) -> None:
+        self._heading, self._lenient, self.na = heading, lenient, na
         self._lock = threading.Lock()
         self._marks: dict[tuple[int, str, bool], Cell] = {}  # by position, mark and whether surely decimal
         self._under_thousand: set[int] = set()
-        self._bad: dict[int, list[Cell]] = {}
+        self.bad: dict[int, list[Cell]] = {}
         self.texts: Counter[int] = Counter()
-        self.near_numbers: Counter[int] = Counter()  # the texts with grouped digits, a unit or infinity
         self.markers = frozenset(["", "NA"])  # missing values as this file spells and pads them
         self.mark: str | None = None  # a decimal mark that the file is known to use
         # With the decimal mark from the first rows, if they show it, Arrow can convert directly.
@@ -117,6 +119,8 @@ class Numerals:
                 return counts
         cells = pc.utf8_trim_whitespace(padded)
         missing = pc.is_in(cells, value_set=_MARKERS)
+        if self.na.words:
+            missing = pc.or_(missing, pc.is_in(pc.utf8_lower(cells), value_set=arrow.strings(self.na.words)))
         cells = arrow.without(cells, missing)
         spellings = padded.filter(missing).unique()[:_MOST_MARKERS].to_pylist()
         if len(self.markers) < _MOST_MARKERS:
@@ -136,7 +140,7 @@ class Numerals:
         grid = _Grid(cells, positions, lines)
         bad = bad.reshape(-1, rows)
         if bad.any():
-            self._note_texts(grid, bad, np.isinf(values).reshape(-1, rows))
+            self._note_texts(grid, bad)
             values = np.where(bad.ravel(), np.nan, values)
         whole = values = values.reshape(-1, rows)
         for mark in marks:
@@ -145,19 +149,17 @@ class Numerals:
         self.note_whole(positions, whole.T)
         return values.T
 
-    def _note_texts(self, grid: _Grid, bad: Flags, infinite: Flags) -> None:
+    def _note_texts(self, grid: _Grid, bad: Flags) -> None:
         hit = np.flatnonzero(bad.any(axis=1))
         if not self._lenient:
             earliest = hit[np.argsort(bad[hit].argmax(axis=1), kind="stable")[:_SHOWN]].tolist()
-            raise self._not_numbers([cell for column in earliest for cell in grid.first(bad, column, _SHOWN)])
-        near = bad & (grid.matching(f"{GROUPED}|{WITH_UNIT}|{SIGNED_NUMBER}|{UNSAVED}") | infinite)
+            raise self.not_numbers([cell for column in earliest for cell in grid.first(bad, column, _SHOWN)])
         with self._lock:
             for column in hit.tolist():
                 position = grid.positions[column]
                 self.texts[position] += int(bad[column].sum())
-                self.near_numbers[position] += int(near[column].sum())
-                found = self._bad.get(position, []) + grid.first(bad, column, _SHOWN)
-                self._bad[position] = sorted(found)[:_SHOWN]
+                found = self.bad.get(position, []) + grid.first(bad, column, _SHOWN)
+                self.bad[position] = sorted(found)[:_SHOWN]
 
     def _note_mark(self, grid: _Grid, mark: str, bad: Flags) -> Flags:
         """Keep the first uses of the mark, and give the cells that have it."""
@@ -169,12 +171,6 @@ class Numerals:
                 with self._lock:
                     self._marks[key] = min(cell, self._marks.get(key, cell))
         return used
-
-    def refuse_texts(self, positions: Collection[int]) -> InputError:
-        bad = [cell for position in positions for cell in self._bad[position]]
-        return self._not_numbers(
-            bad, Remedy("leave the column out with {} if it is not a measurement", "exclude")
-        )
 
     def check_marks(self, ignored: Collection[int] = ()) -> list[str]:
         """Refuse the file unless its numbers agree on a decimal mark. Gives notes."""
@@ -222,18 +218,22 @@ class Numerals:
     def _place(self, cell: Cell) -> Place:
         return self._heading.place(cell.line or None, cell.position)
 
-    def _not_numbers(self, cells: Sequence[Cell], *advice: Remedy) -> InputError:
+    def not_numbers(self, cells: Sequence[Cell], *advice: Remedy) -> InputError:
         shown = sorted(cells)[:_SHOWN]
         first = shown[0]
         if is_undecoded(first.text):
             return not_text(first.text, self._place(first))
         cause = f"A finite number is needed, but the file has {series([*map(self._show, shown)])}."
-        remedies = ["correct it", "write NA if the value is missing", "remove the row if it is not data"]
+        missing = Remedy("write NA if the value is missing, or name its spelling with {}", "na_values")
+        remedies: list[str | Remedy] = ["correct it", missing, "remove the row if it is not data"]
         if first.text.lstrip("\ufeff").strip('"') == self._heading.columns[first.position]:
             cause += " That row repeats the header, as when files are joined."
             remedies, advice = ["remove it"], ()
         elif first.text == UNSAVED:
             cause, remedies = f"{cause} {spellings.NOT_SAVED}", [spellings.RECALCULATE]
+        elif re.fullmatch(LIMIT, first.text):
+            cause += " That is a value beyond a detection limit, which is neither a number nor missing."
+            remedies = ["put a number in its place, such as half a lower limit, in every file alike"]
         elif re.fullmatch(GROUPED, first.text):
             remedies = ["save the file with no separator between thousands"]
         elif re.fullmatch(WITH_UNIT, first.text) and not is_number(first.text):

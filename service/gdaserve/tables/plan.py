@@ -1,7 +1,7 @@
 """What the formats have in common: each says what columns it has, and reads those of a plan in pieces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -15,11 +15,15 @@ from gdaserve.tables.numerals import Numerals
 
 @dataclass(frozen=True)
 class Plan:
-    """The positions to read as numbers and as text. `loose` numbers are expected to hold text too."""
+    """The positions to read as numbers and as text. `loose` numbers are expected to hold text too.
+
+    `naming` are the texts in which a summary row would be named.
+    """
 
     numbers: Sequence[int]
     texts: Sequence[int]
     numerals: Numerals
+    naming: Sequence[int]
     loose: frozenset[int] = frozenset()
     classes: Sequence[str] = ()  # labels that do not make a row a summary
 
@@ -38,6 +42,9 @@ Job = tuple[int, Callable[[], Piece]]  # a block's number of rows, and the work 
 
 class Format(Heading, ABC):
     """A table that has been read as far as its header."""
+
+    categorical: Collection[int] = ()  # the columns that the table itself declares to be categories
+    opaque: Collection[int] = ()  # those that hold neither numbers nor text
 
     @abstractmethod
     def jobs(self, plan: Plan) -> Iterator[Job]: ...

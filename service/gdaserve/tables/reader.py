@@ -11,6 +11,7 @@ from gdaserve.arrays import Ints
 from gdaserve.errors import ColumnsError, Remedy
 from gdaserve.limits import Limits
 from gdaserve.tables.blocks import map_pieces
+from gdaserve.tables.labels import NaValues
 from gdaserve.tables.numerals import Numerals
 from gdaserve.tables.opening import open_format
 from gdaserve.tables.plan import Piece, Plan
@@ -43,16 +44,19 @@ class Table:
         self.columns, self.notes, found = self._format.columns, self._format.notes, self._format.found
         self._present = [at for at, column in enumerate(wanted.numbers) if column.name in found]
         self._numbers = [found[wanted.numbers[at].name] for at in self._present]
-        self._texts = {column.name: found[column.name] for column in wanted.texts if column.name in found}
+        texts = [column.name for column in (*wanted.categories, *wanted.texts)]
+        self._texts = {name: found[name] for name in texts if name in found}
         self._id = self._format.id_position() if wanted.ids else None
 
     def map(self, fn: Callable[[Block], T]) -> Iterator[T]:
         """`fn` of each block, in the file's order. The file may be refused up to the end of the iteration."""
         table = self._format
-        numerals = Numerals(table, self._numbers)
-        texts = [*self._texts.values(), *naming_columns(table, self._wanted.target)]
-        texts += [] if self._id is None else [self._id]
-        plan = Plan(self._numbers, texts, numerals, classes=self._wanted.classes)
+        wanted, numerals = self._wanted, Numerals(table, self._numbers, NaValues(self._wanted.na_values))
+        ids = [] if self._id is None else [self._id]
+        features = {table.found.get(column.name) for column in wanted.categories} - {0}
+        naming = [at for at in self._texts.values() if at not in features]
+        naming += [*naming_columns(table, wanted.target), *ids]
+        plan = Plan(self._numbers, [*self._texts.values(), *naming], numerals, naming, classes=wanted.classes)
 
         work = partial(self._apply, fn)
         yield from map_pieces(table, plan, work, self._limits, self._threads, self._stack)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdaserve.errors import InputError, TooLargeError
+from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.tables import arrow
 from gdaserve.tables.plan import Format, Piece
 from gdaserve.tables.spellings import NOT_SAVED, RECALCULATE, UNSAVED
@@ -28,9 +28,18 @@ class IdColumn:
 
 
 def read_labels(table: Format, piece: Piece, position: int) -> Texts:
-    encoded = _checked(table, piece, position).dictionary_encode()
-    codes = np.nan_to_num(arrow.floats(encoded.indices.cast(pa.float64())), nan=-1).astype(np.int32)
-    return Texts(encoded.dictionary.to_pylist(), codes)
+    values, codes = arrow.encoded(_checked(table, piece, position))
+    return Texts(values.to_pylist(), codes)
+
+
+def check_cell(cell: str, place: Place) -> None:
+    if cell == UNSAVED:
+        raise InputError(f"The cell on {place} cannot be read. {NOT_SAVED}", RECALCULATE, place=place)
+    if is_undecoded(cell):
+        raise not_text(cell, place)
+    if len(cell) > LONGEST_TEXT:
+        limit = f"the limit of {LONGEST_TEXT:,} characters for an id or a label"
+        raise TooLargeError(f"The cell on {place} is longer than {limit}.", "shorten it", place=place)
 
 
 def _checked(table: Format, piece: Piece, position: int) -> pa.Array:
@@ -41,12 +50,5 @@ def _checked(table: Format, piece: Piece, position: int) -> pa.Array:
     if not (is_long or (b"#" in text and UNSAVED.encode() in text) or (b"\\" in text and b"\\udc" in text)):
         return cells
     for line, cell in zip(piece.lines.tolist(), cells.to_pylist(), strict=True):
-        place = table.place(line, position)
-        if cell == UNSAVED:
-            raise InputError(f"The cell on {place} cannot be read. {NOT_SAVED}", RECALCULATE, place=place)
-        if cell and is_undecoded(cell):
-            raise not_text(cell, place)
-        if cell and len(cell) > LONGEST_TEXT:
-            limit = f"the limit of {LONGEST_TEXT:,} characters for an id or a label"
-            raise TooLargeError(f"The cell on {place} is longer than {limit}.", "shorten it", place=place)
+        check_cell(cell or "", table.place(line, position))
     return cells

@@ -41,7 +41,8 @@ class Wanted:
     `layout` is the training file's columns in order and `target` the label among them. They place the columns
     of a file with no header, and tell two features with like names from two spellings of one column.
     `classes` are labels that are known to be classes, so that a row with one of them is no summary.
-    `encoding` is the code page of a text file that is not Unicode.
+    `encoding` is the code page of a text file that is not Unicode. `texts` hold labels, and `categories` are
+    features that are text.
     """
 
     numbers: tuple[Column, ...]
@@ -52,10 +53,12 @@ class Wanted:
     target: str | None = None
     classes: tuple[str, ...] = ()
     encoding: str | None = None
+    categories: tuple[Column, ...] = ()
+    na_values: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return (*self.numbers, *self.texts)
+        return (*self.numbers, *self.categories, *self.texts)
 
 
 @dataclass(frozen=True)

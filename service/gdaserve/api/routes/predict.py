@@ -15,6 +15,7 @@ from gdaserve.api.openapi import request_body
 from gdaserve.api.problems import BODY_ERRORS, documented
 from gdaserve.api.responses import formats, respond
 from gdaserve.api.scoring import Job, plan, score
+from gdaserve.models.features import Encoder
 from gdaserve.models.folder import Catalog
 from gdaserve.operations.instances import read_instances
 from gdaserve.operations.options import PredictOptions
@@ -55,8 +56,8 @@ def _read(catalog: Catalog, body: Body, query: PredictOptions, text: bytes) -> J
     document, long = parse_object(text, _Outline, lambda outline: [outline.instances])
     instances = document.pop("instances", None)
     predictor, options = plan(catalog, body, query, document)
-    features = predictor.model.features
-    batches = read_in_bulk(long[0], features) if long else [read_instances(instances, features)]
+    encoder = predictor.model.encoder
+    batches = read_in_bulk(long[0], encoder) if long else [read_instances(instances, encoder)]
 
     def as_csv(answer: Answer) -> Response:
         return respond(of_predictions(answer, options), body)
@@ -64,12 +65,14 @@ def _read(catalog: Catalog, body: Body, query: PredictOptions, text: bytes) -> J
     return Job(predictor, batches, as_csv if options.format == "csv" else None)
 
 
-def read_in_bulk(instances: LongArray, features: tuple[str, ...]) -> list[Instances]:
+def read_in_bulk(instances: LongArray, encoder: Encoder) -> list[Instances]:
     rows = 0
 
     def read(piece: bytes) -> Instances:
         nonlocal rows
-        batch = regular_rows(piece, features) or read_instances(parse(piece), features, rows)
+        batch = (encoder.is_plain and regular_rows(piece, encoder.names)) or read_instances(
+            parse(piece), encoder, rows
+        )
         rows += len(batch.x)
         return batch
 

@@ -13,7 +13,7 @@ from gdaserve.api.problems import V2Error, documented
 from gdaserve.api.responses import formats, respond
 from gdaserve.api.routes.probes import health
 from gdaserve.api.scoring import Job, plan, score
-from gdaserve.api.v2.inputs import read_request, to_matrix
+from gdaserve.api.v2.inputs import read_request, tensors_of, to_matrix
 from gdaserve.api.v2.outputs import OUTPUT_TYPES, shape_of, tensors
 from gdaserve.api.v2.schemas import (
     HEADER_LENGTH,
@@ -75,7 +75,7 @@ async def v2_model(model: ModelDep) -> ModelMetadata:
         "name": model.name,
         "versions": [model.version],
         "platform": "gdaserve",
-        "inputs": [{"name": "features", "datatype": "FP64", "shape": [-1, len(model.features)]}],
+        "inputs": tensors_of(model.encoder, -1),
         "outputs": [
             {"name": name, "datatype": datatype, "shape": shape_of(name, -1, model.classes)}
             for name, datatype in OUTPUT_TYPES.items()
@@ -130,7 +130,7 @@ def _read(
         raise InputError(
             "The options 'format' and 'explain' do not apply to tensors.", "use /predict for them"
         )
-    x = to_matrix(request.inputs, long, memoryview(data)[len(text) :], model.features)
+    x = to_matrix(request.inputs, long, memoryview(data)[len(text) :], model.encoder)
     step = 1 + PART_NUMBERS // predictor.numbers_per_row
 
     def render(answer: Answer) -> Response:

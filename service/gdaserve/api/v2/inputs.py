@@ -11,13 +11,17 @@ from pydantic import TypeAdapter, ValidationError
 
 from gdaserve.api.bodies import bulk
 from gdaserve.api.bodies.parsing import LONG_BYTES, MOST_OPENINGS, LongArray, occurrences, parse, parse_object
-from gdaserve.api.v2.schemas import Data, InferRequest, InputTensor
+from gdaserve.api.v2.schemas import Data, InferRequest, InputTensor, TensorMetadata
 from gdaserve.arrays import Floats
 from gdaserve.errors import InputError, TooLargeError
+from gdaserve.models.features import Encoder
 from gdaserve.models.fields import complaints
+from gdaserve.operations.instances import encode_column
 from gdaserve.phrases import count, names, quote
+from gdaserve.stopping import checkpoint
 
 _DATA: TypeAdapter[list[Any]] = TypeAdapter(Data)
+_NO_NUMBERS = ("BYTES", "BOOL")
 
 
 class _TensorOutline(msgspec.Struct):
@@ -40,10 +44,21 @@ def read_request(text: bytes) -> tuple[InferRequest, dict[int, LongArray]]:
         raise InputError(f"Check the request: {findings}.") from None
 
 
+def tensors_of(encoder: Encoder, rows: int) -> list[TensorMetadata]:
+    """The inputs that a model takes."""
+    if not encoder.texts:
+        return [{"name": "features", "datatype": "FP64", "shape": [rows, len(encoder.names)]}]
+    return [
+        {"name": each.name, "datatype": "BYTES" if each.levels else "FP64", "shape": [rows]}
+        for each in encoder.features
+    ]
+
+
 def to_matrix(
-    inputs: Sequence[InputTensor], long: Mapping[int, LongArray], binary: memoryview, features: Sequence[str]
+    inputs: Sequence[InputTensor], long: Mapping[int, LongArray], binary: memoryview, encoder: Encoder
 ) -> Floats:
-    arrays: dict[str, Floats] = {}
+    features = encoder.names
+    arrays: dict[str, np.ndarray] = {}
     for at, tensor in enumerate(inputs):
         if tensor.name in arrays:
             raise InputError(f"The input {quote(tensor.name)} is given twice.", "keep one")
@@ -63,6 +78,7 @@ def to_matrix(
     first = inputs[0]
     if len(inputs) == 1 and first.shape[1:] == [len(features)]:
         x = arrays[first.name]
+        x = x if encoder.is_plain and x.dtype != object else _encoded(encoder, list(x.T))
     elif absent := [feature for feature in features if feature not in arrays]:
         raise InputError(
             f"The inputs lack {names(absent, 3)}, and {quote(first.name)} has the shape {first.shape}.",
@@ -71,7 +87,7 @@ def to_matrix(
     elif len({arrays[name].size for name in features} | {len(arrays[name]) for name in features}) > 1:
         raise InputError("The features' tensors differ in length, or have several columns.", "give each [n]")
     else:
-        x = np.column_stack([arrays[feature] for feature in features])
+        x = _encoded(encoder, [arrays[feature].ravel() for feature in features])
     if np.isinf(x).any():
         row, column = np.argwhere(np.isinf(x))[0]
         raise InputError(
@@ -80,7 +96,40 @@ def to_matrix(
     return x
 
 
-def _from_bytes(tensor: InputTensor, data: memoryview, size: int) -> Floats:
+def _encoded(encoder: Encoder, columns: Sequence[np.ndarray]) -> Floats:
+    x = np.empty((len(columns[0]), len(columns)))
+    for at, column in enumerate(columns):
+        checkpoint()
+        if column.dtype != object and at not in encoder.texts:
+            x[:, at] = encoder.na.blanked(column)
+            continue
+        try:
+            x[:, at] = encode_column(encoder, at, column.tolist())
+        except ValueError:
+            raise InputError(
+                f"The feature {quote(encoder.names[at])} is a number.", "send it as FP64"
+            ) from None
+    return x
+
+
+def _texts(tensor: InputTensor, data: memoryview, size: int) -> np.ndarray:
+    """Each is UTF-8, after its length in four bytes."""
+    texts, at = list[str](), 0
+    while at < len(data) and len(texts) < math.prod(tensor.shape):
+        start = at + 4
+        at = start + int.from_bytes(data[at:start], "little")
+        try:
+            texts.append(str(data[start:at], "utf-8"))
+        except UnicodeDecodeError:
+            raise _unfilled(tensor, "is not UTF-8") from None
+    if (at, len(data), len(texts)) != (size, size, math.prod(tensor.shape)):
+        raise _unfilled(tensor)
+    return np.array(texts, object)
+
+
+def _from_bytes(tensor: InputTensor, data: memoryview, size: int) -> np.ndarray:
+    if tensor.datatype == "BYTES":
+        return _texts(tensor, data, size)
     dtype = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
     needed = math.prod(tensor.shape) * dtype.itemsize
     if not len(data) == size == needed:
@@ -90,13 +139,13 @@ def _from_bytes(tensor: InputTensor, data: memoryview, size: int) -> Floats:
             "check the header Inference-Header-Content-Length",
         )
     with np.errstate(invalid="ignore"):  # a signalling NaN is a missing value like any other
-        return np.frombuffer(data, dtype).astype(np.float64)
+        return np.frombuffer(data, dtype).astype(object if tensor.datatype == "BOOL" else np.float64)
 
 
-def _from_json(tensor: InputTensor, long: LongArray | None) -> Floats:
-    def read(piece: bytes) -> Floats:
+def _from_json(tensor: InputTensor, long: LongArray | None) -> np.ndarray:
+    def read(piece: bytes) -> np.ndarray:
         width = tensor.shape[-1] if len(tensor.shape) == 2 and b"[" in piece[1:100] else None
-        if (values := bulk.numbers(piece, width)) is not None:
+        if tensor.datatype not in _NO_NUMBERS and (values := bulk.numbers(piece, width)) is not None:
             return values
         try:
             return _flat(_DATA.validate_python(parse(piece)), tensor)
@@ -111,11 +160,15 @@ def _from_json(tensor: InputTensor, long: LongArray | None) -> Floats:
     return values
 
 
-def _flat(data: list[Any], tensor: InputTensor) -> Floats:
+def _flat(data: list[Any], tensor: InputTensor) -> np.ndarray:
     if data and type(data[0]) is list:
         if [*set(map(len, data))] != tensor.shape[1:]:
             raise _unfilled(tensor)
         data = list(chain.from_iterable(data))
+    if tensor.datatype in _NO_NUMBERS:
+        return np.array(data, object)
+    if not {str, bool}.isdisjoint(map(type, data)):
+        raise _unfilled(tensor, "holds something other than numbers or null")
     return np.array(data, np.float64)
 
 

@@ -6,16 +6,34 @@ from pydantic import ConfigDict, Field, StrictBool, StrictInt
 from typing_extensions import TypedDict
 
 from gdaserve.models.fields import Schema
-from gdaserve.operations.schemas import Values
+from gdaserve.operations.schemas import Cells, Values
 
 HEADER_LENGTH = "inference-header-content-length"
 MOST_TENSORS = 20_000
 
 Size = Annotated[StrictInt, Field(ge=0, lt=2**31)]
-Data = Annotated[Values | Annotated[list[Values], Field(fail_fast=True)], Field(union_mode="left_to_right")]
+Data = Annotated[
+    Values
+    | Annotated[list[Values], Field(fail_fast=True)]
+    | Cells
+    | Annotated[list[Cells], Field(fail_fast=True)],
+    Field(union_mode="left_to_right"),
+]
 OutputName = Literal["class", "posteriors", "log_odds", "atypical", "atypical_features"]
 Datatype = Literal[
-    "FP16", "FP32", "FP64", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64"
+    "FP16",
+    "FP32",
+    "FP64",
+    "INT8",
+    "INT16",
+    "INT32",
+    "INT64",
+    "UINT8",
+    "UINT16",
+    "UINT32",
+    "UINT64",
+    "BOOL",
+    "BYTES",
 ]
 
 
@@ -39,7 +57,7 @@ class InputTensor(Schema):
     datatype: Datatype
     parameters: InputParameters | None = None
     data: Data | None = None
-    """Numbers in row-major order, flat or nested. `null` means not measured."""
+    """Values in row-major order, flat or nested. `null` means not measured."""
 
 
 class RequestedOutput(Schema):
@@ -74,6 +92,7 @@ class InferParameters(TypedDict):
 
     classes: str
     incomplete_rows: int
+    note: NotRequired[str]
     content_type: NotRequired[str]
 
 

@@ -120,5 +120,5 @@ def _likelier(readings: list[list[str]], columns: Sequence[Sequence[str]], wante
 
 def _starts_with_id(wanted: Wanted) -> bool:
     first = wanted.layout[0] if wanted.layout else ""
-    is_used = first == wanted.target or any(column.name == first for column in wanted.numbers)
+    is_used = first == wanted.target or any(column.name == first for column in wanted.columns)
     return not is_used and suggests_id(first)

@@ -54,6 +54,8 @@ class Parquet(Format):
                 if getattr(field.type, "storage_type", field.type).num_fields
                 or (field.name in long and not (_is_text(field.type) or pa.types.is_decimal(field.type)))
             }
+            binary = (pa.binary(), pa.large_binary())
+            self.opaque = self._unread | {at for at, kind in enumerate(self._schema.types) if kind in binary}
         self._index = _range_index(self._schema)
         super().__init__([*self._schema.names, *self._index], wanted)
 

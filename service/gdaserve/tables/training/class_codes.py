@@ -7,8 +7,8 @@ import numpy as np
 from gdaserve.arrays import Ints
 from gdaserve.errors import FitError, Place, Remedy
 from gdaserve.phrases import names, quote, series
-from gdaserve.tables.labels import LabelMatcher, class_name, class_order, label_key
-from gdaserve.tables.spellings import is_fraction, is_missing, is_number
+from gdaserve.tables.labels import LabelMatcher, NaValues, class_name, class_order, label_key
+from gdaserve.tables.spellings import is_fraction, is_number
 from gdaserve.tables.wanted import Texts
 
 _SHOWN = 5
@@ -16,10 +16,10 @@ _KEEP_APART = "to keep them apart, rename them in the file so that they differ i
 
 
 class ClassCollector:
-    def __init__(self, target: str, aliases: Mapping[str, Sequence[str]], most: int) -> None:
-        self._target, self._most = target, most
-        self._named = list(aliases)
-        self._matcher = LabelMatcher(self._named, aliases, {})
+    def __init__(self, target: str, aliases: Mapping[str, Sequence[str]], most: int, na: NaValues) -> None:
+        self._target, self._most, self._na = target, most, na
+        self.named = list(aliases)
+        self._matcher = LabelMatcher(self.named, aliases, {})
         self._codes: dict[str, int] = {}  # by label key, in order of appearance
         self._names: list[str] = []
         self._spellings: dict[int, set[str]] = {}
@@ -52,11 +52,11 @@ class ClassCollector:
         return merged and f"Labels that differ only in {how} were merged: {merged}."
 
     def _code(self, label: str) -> int:
-        known = self._matcher.find(label) if self._named else None
-        if known is None and is_missing(label):
+        known = self._matcher.find(label) if self.named else None
+        if known is None and label in self._na:
             self.missing.add(label)
             return -1
-        name = class_name([label]) if known is None else self._named[known]
+        name = class_name([label]) if known is None else self.named[known]
         code = self._codes.setdefault(label_key(label if known is None else name), len(self._names))
         if code == len(self._names):
             self._names.append(name)

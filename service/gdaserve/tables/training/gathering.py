@@ -1,67 +1,120 @@
 """One pass over a training table, keeping what is needed to choose its columns and rows afterwards."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from gdaserve.arrays import Flags
+from gdaserve.arrays import Flags, Ints
+from gdaserve.tables import arrow
+from gdaserve.tables.labels import NaValues
 from gdaserve.tables.numerals import Numerals
 from gdaserve.tables.plan import Format, Piece, Plan
-from gdaserve.tables.spellings import is_number, is_text
+from gdaserve.tables.spellings import is_number
 from gdaserve.tables.summary_rows import naming_columns
+from gdaserve.tables.text_columns import read_labels
 from gdaserve.tables.training.class_codes import ClassCollector
 from gdaserve.tables.training.matrix import GrowingMatrix
 from gdaserve.tables.wanted import Texts
 
+MOST_VALUES = 5000  # a column with more in one block holds no categories, and the rest of it is not kept
 _PROGRESS_ROWS = 250_000
 
 
-def plan_for(
-    table: Format, label_at: int, read: Sequence[int], classes: Sequence[str], lenient: bool
-) -> tuple[Plan, list[int]]:
-    """The plan, and those of the columns to `read` that are worth storing, which come first in it."""
-    first = {at: table.first_cells(at) for at in read}
-    # A column that starts with text is never a feature: it ends up left out, or refused for that text.
-    wordy = {at for at in read if lenient and any(map(is_text, first[at]))}
-    bare = {at for at in read if first[at] and not any(map(is_number, first[at]))}
-    stored = [at for at in read if at not in wordy]
-    texts = [label_at, *naming_columns(table, None, stored)]
-    numerals = Numerals(table, stored, lenient)
-    return Plan([*stored, *wordy], texts, numerals, frozenset(wordy | bare), classes), stored
+class LateText(Exception):  # noqa: N818
+    """Columns that were being read as numbers may be categories, so the table has to be read again."""
+
+    def __init__(self, positions: Collection[int]) -> None:
+        self.positions = positions
+
+
+class TextColumn:
+    """A column's distinct cells, and each row's index into them or -1. It may hold only the first rows."""
+
+    def __init__(self, is_id: bool) -> None:
+        self._is_id, self.is_whole = is_id, True
+        self._values: list[pa.Array] = []
+        self._codes: list[Ints] = []
+
+    def add(self, values: pa.Array, codes: Ints) -> None:
+        if self.is_whole:
+            self._values.append(values)
+            self._codes.append(codes)
+            self.is_whole = self._is_id or len(values) <= MOST_VALUES
+
+    def finish(self) -> None:
+        self.values, merged = arrow.encoded(pa.concat_arrays(self._values))
+        parts = np.split(merged, np.cumsum(list(map(len, self._values)))[:-1])
+        self.codes = np.concatenate(
+            [np.append(part, -1)[codes] for part, codes in zip(parts, self._codes, strict=True)]
+        )
+        del self._values, self._codes
+
+
+class _Parsed(NamedTuple):
+    piece: Piece
+    labels: Texts
+    filled: Ints
+    texts: list[tuple[pa.Array, Ints]]
 
 
 class Gathered:
-    """Every row's line, class code and stored numbers. Columns go by their positions in the table."""
+    """Every row's line, class code, numbers and texts. Columns go by their positions in the table.
+
+    The matrix has a column for each that is `read`. Those of `wordy` ones are left to be filled with codes.
+    """
 
     def __init__(
         self,
-        pieces: Iterable[tuple[Piece, Texts, Flags]],
-        plan: Plan,
-        stored: Sequence[int],
+        table: Format,
+        label_at: int,
+        read: Sequence[int],
+        wordy: Collection[int],
+        ids: Collection[int],
         classes: ClassCollector,
-        progress: Callable[[str], None],
+        na: NaValues,
     ) -> None:
-        """Each piece comes with its labels, and with where its numbers are missing."""
-        self.numerals, self.classes = plan.numerals, classes
-        self.stored = {at: index for index, at in enumerate(stored)}  # to the columns of the matrix
-        self.matrix = GrowingMatrix(len(stored))
-        codes, lines, filled = [], [], np.zeros(len(plan.numbers), dtype=np.int64)
-        for piece, labels, missing in pieces:
-            codes.append(classes.add(labels))
+        self._table, self._label_at, self.classes = table, label_at, classes
+        self.stored = {at: index for index, at in enumerate(read)}
+        self.matrix = GrowingMatrix(len(read))
+        self.texts = {at: TextColumn(at in ids) for at in (*wordy, *ids)}
+        numbers = [at for at in read if at not in wordy]
+        self.numerals = Numerals(table, numbers, na, lenient=True)
+        bare = {at for at in numbers if (first := table.first_cells(at)) and not any(map(is_number, first))}
+        naming = [label_at, *naming_columns(table, None, numbers)]
+        self.plan = Plan(
+            numbers, [*naming, *self.texts], self.numerals, naming, frozenset(bare), classes.named
+        )
+
+    def parse(self, piece: Piece) -> _Parsed:
+        """The part that runs on any thread."""
+        missing = np.isnan(piece.numbers)
+        filled = len(missing) - (
+            missing.sum(axis=0) if missing.any() else np.zeros(missing.shape[1], np.intp)
+        )
+        texts = [arrow.encoded(arrow.stripped(piece.texts[at])) for at in self.texts]
+        return _Parsed(piece, read_labels(self._table, piece, self._label_at), filled, texts)
+
+    def gather(self, pieces: Iterable[_Parsed], progress: Callable[[str], None]) -> None:
+        codes, lines, numbers = [], [], self.plan.numbers
+        self.filled = dict.fromkeys(numbers, 0)  # how many values each has
+        for piece, labels, filled, texts in pieces:
+            codes.append(self.classes.add(labels))
             lines.append(piece.lines)
-            filled += len(missing) - (missing.sum(axis=0) if missing.any() else 0)
-            before = self.matrix.append(piece.numbers[:, : len(stored)])
-            if (before + len(missing)) // _PROGRESS_ROWS > before // _PROGRESS_ROWS:
-                progress(f"Read {before + len(missing):,} rows")
+            for at, more in zip(numbers, filled.tolist(), strict=True):
+                self.filled[at] += more
+            for column, encoded in zip(self.texts.values(), texts, strict=True):
+                column.add(*encoded)
+            if late := [at for at, cells in list(self.numerals.texts.items()) if cells > self.filled[at]]:
+                raise LateText(late)
+            before = self.matrix.append(piece.numbers, [self.stored[at] for at in numbers])
+            if (before + len(piece.lines)) // _PROGRESS_ROWS > before // _PROGRESS_ROWS:
+                progress(f"Read {before + len(piece.lines):,} rows")
+        for column in self.texts.values():
+            column.finish()
         self.codes, self.lines = np.concatenate(codes), np.concatenate(lines)
         self.labelled: Flags = self.codes >= 0
-        self.filled = dict(zip(plan.numbers, filled.tolist(), strict=True))  # how many numbers each has
 
-    def constant(self, rows: Flags) -> list[int]:
-        positions = list(self.stored)
-        return [positions[index] for index in self.matrix.constant(rows)]
-
-    def complete(self, left_out: Container[int]) -> Flags:
-        """The rows that have a label, and a value in each column that is not left out."""
-        gappy = [at for at in self.stored if at not in left_out and self.filled[at] < len(self.codes)]
-        return self.labelled & self.matrix.complete([self.stored[at] for at in gappy])
+    def columns(self, positions: Iterable[int]) -> list[int]:
+        return [self.stored[at] for at in positions]

@@ -19,30 +19,27 @@ class GrowingMatrix:
         self._store = np.empty((_RESERVED_CELLS // max(width, 1), width))
         self._values = self._store[:0]
 
-    def append(self, rows: Floats) -> int:
-        """Add rows, and give the number that came before them."""
+    def append(self, rows: Floats, columns: Sequence[int]) -> int:
+        """Add rows that fill the rising `columns`, and give the number that came before them."""
         before, width = len(self._values), self._values.shape[1]
         if before + len(rows) > len(self._store):  # this moves pages, and does not copy them
             self._store.resize((before + len(rows), width), refcheck=False)
         self._values = self._store[: before + len(rows)]
-        self._values[before:] = rows
+        self._values[before:, slice(None) if len(columns) == width else columns] = rows
         return before
 
     def column(self, index: int) -> Floats:
         return self._values[:, index]
 
-    def complete(self, columns: Sequence[int]) -> Flags:
-        """The rows that have a value in each of `columns`."""
-        return np.concatenate(
-            [~np.isnan(self._values[step][:, columns]).any(axis=1) for step in self._steps()]
-        )
+    def cells(self, rows: Ints, columns: Sequence[int]) -> Floats:
+        cells: Floats = self._values[np.ix_(rows, np.array(columns, np.intp))]
+        return cells
 
-    def gaps(self, rows: Flags) -> Ints:
-        """How many of `rows` each column lacks."""
-        counts: Ints = np.sum(
-            [np.isnan(self._values[step][rows[step]]).sum(axis=0) for step in self._steps()], axis=0
-        )
-        return counts
+    def measured(self, columns: Sequence[int]) -> Ints:
+        """How many of `columns` each row has a value in."""
+        chosen = np.isin(np.arange(self._values.shape[1]), columns).astype(np.float32)
+        gaps = [np.isnan(self._values[step]).astype(np.float32) @ chosen for step in self._steps()]
+        return len(columns) - np.concatenate(gaps).astype(np.intp)
 
     def constant(self, rows: Flags) -> list[int]:
         """The columns that have at most one value in `rows`."""

@@ -1,117 +1,182 @@
 """Which columns of a training table are no features, and why."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from gdaserve.arrays import Floats
 from gdaserve.errors import FitError
+from gdaserve.gaussian.moments import class_rows
 from gdaserve.phrases import names
 from gdaserve.stopping import checkpoint
+from gdaserve.tables.labels import NaValues
 from gdaserve.tables.matching.by_name import match_names
 from gdaserve.tables.matching.heading import Heading
 from gdaserve.tables.names import columns_error, is_id_name, is_index_name, suggests_id
-from gdaserve.tables.training.gathering import Gathered
+from gdaserve.tables.plan import Format
+from gdaserve.tables.spellings import is_number
+from gdaserve.tables.training.categories import FEW_NUMBERS, NO_NUMBER_ADVICE, Category
+from gdaserve.tables.training.gathering import Gathered, LateText
+from gdaserve.tables.training.identities import identity, names_subject
 from gdaserve.tables.undecoded import explaining_names
 from gdaserve.tables.wanted import Column
 
-# Names that programs and people give to a row number, but that a measurement could have too.
-_COUNTER_NAME = re.compile(
-    r"X(\.\d+)?|\.\.\.\d+|#|(?i:index|idx|level_0|row|obs|case|record|serial|no|nr|num|number|(row|s|sl|sr)\W?_?\s?no)\.?"
-)
-# With fewer rows, counting up or never repeating can be chance.
-_ENOUGH_ROWS = 20
+NO_GROUP = "none"
+_SIZEABLE_CLASS = 10
 
 
-def excluded(heading: Heading, exclude: Sequence[str], needed: Sequence[Column]) -> dict[int, str]:
+@dataclass(frozen=True)
+class Roles:
+    """What the settings say about a table's columns. Without `features`, those that suit are chosen."""
+
+    target: Column
+    features: Sequence[Column] | None = None
+    exclude: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    group: str | None = None
+    na_values: Sequence[str] = ()
+    label_aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    encoding: str | None = None
+
+
+class Selection:
+    """The roles by position. `reasons` says why a column is left out; none of those `vouched` for may be."""
+
+    def __init__(self, table: Format, roles: Roles, late_text: Collection[int]) -> None:
+        self._table, self.na = table, NaValues(roles.na_values)
+        self.label_at = table.found[roles.target.name]
+        asked = [table.found[column.name] for column in roles.features or ()]
+        named = [] if roles.group in (None, NO_GROUP) else [roles.group or ""]
+        excluded, categorical, kept, group = (
+            _positions(table, *each)
+            for each in (
+                (roles.exclude, "to exclude"),
+                (roles.categorical, "to take as categorical"),
+                (roles.keep, "to keep"),
+                (named, "to group by"),
+            )
+        )
+        self.vouched = {*asked, *kept}
+        self._categorical = {*categorical, *table.categorical}
+        unwanted = dict.fromkeys(group, "group") | dict.fromkeys(excluded, "excluded")
+        uses = Counter([self.label_at, *asked, *{*kept, *categorical}.difference(asked), *unwanted])
+        if twice := [table.columns[at] for at, times in uses.items() if times > 1]:
+            raise FitError(f"The settings name {names(twice)} more than once.", "give each column one role")
+
+        others = [at for at in range(len(table.columns)) if at != self.label_at and at not in self.vouched]
+        self.reasons = unwanted
+        if roles.features is None:
+            self.reasons = {at: why for at in others if (why := self._by_name(at, categorical))} | unwanted
+            asked = [at for at in range(len(table.columns)) if at != self.label_at and at not in self.reasons]
+        elif unused := [table.columns[at] for at in (*kept, *categorical) if at not in asked]:
+            raise FitError(
+                f"'keep' or 'categorical' names {names(unused)}, but 'features' does not.", "add it there"
+            )
+        self.read = asked
+        self.wordy = [
+            at for at in asked if at in self._categorical or at in late_text or self._starts_with_text(at)
+        ]
+        self.ids = group
+        if roles.group is None:
+            others = [at for at in others if at not in table.opaque and at not in categorical]
+            self.ids = [at for at in others if names_subject(table.columns[at])]
+
+    def _by_name(self, at: int, categorical: Collection[int]) -> str | None:
+        name = self._table.columns[at]
+        if at in self._table.opaque:
+            return "neither numbers nor text"
+        if at in categorical or not name:
+            return None
+        return "id" if is_id_name(name) else "index" if is_index_name(name) else None
+
+    def _starts_with_text(self, at: int) -> bool:
+        return any(not is_number(cell) and cell not in self.na for cell in self._table.first_cells(at))
+
+    @property
+    def kept(self) -> list[int]:
+        return [at for at in self.read if at not in self.reasons]
+
+    def judge(self, data: Gathered) -> dict[int, Category]:
+        """Leave out more columns, by what they hold. Gives the text columns that remain."""
+        categories = {}
+        for at in self.read:
+            checkpoint()
+            if at not in self.wordy:
+                self._leave_out(at, self._identity(data, at))
+            elif not self._leave_out(at, self._text_identity(data, at)):
+                category = Category(self._table, data, at)
+                if why := category.reason(at in self._categorical):
+                    self.reasons[at] = why
+                else:
+                    categories[at], data.filled[at] = category, int(np.count_nonzero(category.codes >= 0))
+                    data.matrix.column(data.stored[at])[:] = np.where(
+                        category.codes < 0, np.nan, category.codes
+                    )
+        self._check_typos(data)
+        constant = set(data.matrix.constant(data.labelled))
+        for at, why in self._by_gaps(data).items():
+            self._leave_out(at, "constant" if data.stored[at] in constant and data.filled[at] else why)
+        return {at: category for at, category in categories.items() if at not in self.reasons}
+
+    def _leave_out(self, at: int, why: str | None) -> bool:
+        if why and (at not in self.vouched or why == "empty"):
+            self.reasons[at] = why
+        return at in self.reasons
+
+    def _identity(self, data: Gathered, at: int) -> str | None:
+        if not data.filled[at]:
+            return "empty"
+        return identity(
+            self._table.columns[at], data.matrix.column(data.stored[at]), at == 0, self._table.has_header
+        )
+
+    def _text_identity(self, data: Gathered, at: int) -> str | None:
+        name = self._table.columns[at]
+        if at in self.ids and (suggests_id(name) or len(data.texts[at].values) > FEW_NUMBERS):
+            return "id"
+        return "id" if suggests_id(name) and at not in self._categorical else None if name else "index"
+
+    def _check_typos(self, data: Gathered) -> None:
+        """Of the columns that were read as numbers and have some text."""
+        mixed = [at for at in self.kept if data.numerals.texts[at]]
+        distinct = {at: len(np.unique(data.matrix.column(data.stored[at]))) for at in mixed}
+        if mistyped := [at for at in mixed if distinct[at] > FEW_NUMBERS + 1]:
+            cells = [cell for at in mistyped for cell in data.numerals.bad[at]]
+            raise data.numerals.not_numbers(cells, *NO_NUMBER_ADVICE)
+        if mixed:
+            raise LateText(mixed)
+
+    def _by_gaps(self, data: Gathered) -> dict[int, str | None]:
+        reasons: dict[int, str | None] = dict.fromkeys(self.kept)
+        gappy = [at for at in reasons if data.filled[at] < len(data.codes)]
+        labelled = np.flatnonzero(data.labelled)
+        for rows in class_rows(data.codes[labelled], data.codes.max() + 1) if gappy else ():
+            lacking = gappy if len(rows) >= _SIZEABLE_CLASS else []
+            for some in (rows[:100], rows):  # a few rows clear most columns
+                cells = data.matrix.cells(labelled[some], data.columns(lacking))
+                lacking = [lacking[at] for at in np.flatnonzero(np.isnan(cells).all(axis=0))]
+            reasons |= dict.fromkeys(lacking, "never measured in one class")
+        for at in gappy:
+            if 2 * (len(data.codes) - data.filled[at]) > len(labelled):
+                gaps = np.isnan(data.matrix.column(data.stored[at])[labelled]).sum()
+                reasons[at] = "mostly missing" if 2 * gaps > len(labelled) else reasons[at]
+        return reasons
+
+
+def _positions(heading: Heading, given: Sequence[str], purpose: str) -> list[int]:
+    repeated = {name for name in given if heading.columns.count(name) > 1}
     with explaining_names(heading.raw_names):
-        reasons = dict.fromkeys(_positions(heading, exclude), "excluded")
-    uses = Counter([*(heading.found[column.name] for column in needed), *reasons])
-    if twice := [heading.columns[at] for at, times in uses.items() if times > 1]:
-        raise FitError(
-            f"The target, the features and the excluded columns name {names(twice)} more than once.",
-            "give each column one role",
-        )
-    return reasons
-
-
-def _positions(heading: Heading, exclude: Sequence[str]) -> list[int]:
-    repeated = {name for name in exclude if heading.columns.count(name) > 1}
-    found = match_names(
-        heading.columns, [Column(name, required=False) for name in exclude if name not in repeated]
-    )
-    if unknown := [name for name in exclude if name not in found and name not in repeated]:
-        raise columns_error(
-            f"The file has no column {names(unknown)} to exclude. "
-            f"Its columns are {names(heading.columns, 12)}.",
-            unknown,
-            heading.columns,
-        )
+        columns = [Column(name, required=False) for name in given if name not in repeated]
+        found = match_names(heading.columns, columns) | {
+            name: heading.found[name] for name in given if name in heading.found
+        }
+        if unknown := [name for name in given if name not in found and name not in repeated]:
+            raise columns_error(
+                f"The file has no column {names(unknown)} {purpose}. "
+                f"Its columns are {names(heading.columns, 12)}.",
+                unknown,
+                heading.columns,
+            )
     return [*found.values(), *(at for at, name in enumerate(heading.columns) if name in repeated)]
-
-
-def left_out_by_name(heading: Heading) -> dict[int, str]:
-    """The columns that need not be read to know that they are no measurements."""
-    return {
-        at: "id" if is_id_name(name) else "index"
-        for at, name in enumerate(heading.columns)
-        if at not in heading.found.values() and name and (is_id_name(name) or is_index_name(name))
-    }
-
-
-def left_out_by_content(heading: Heading, data: Gathered) -> dict[int, str]:
-    constant = set(data.constant(data.labelled))
-    reasons = {
-        at: _reason(heading, data, at) or ("constant" if at in constant else None) for at in data.filled
-    }
-    if mistyped := [at for at, why in reasons.items() if why == "mistyped"]:
-        raise data.numerals.refuse_texts(mistyped)
-    return {at: why for at, why in reasons.items() if why}
-
-
-def _reason(heading: Heading, data: Gathered, at: int) -> str | None:
-    checkpoint()
-    filled, texts, labelled = data.filled[at], data.numerals.texts[at], data.labelled
-    if not filled and not texts:
-        return "empty"
-    is_stored, has_gaps = at in data.stored, filled < len(labelled)
-    values = data.matrix.column(data.stored[at]) if is_stored else np.array([np.nan])
-    # The gap of an empty row must not hide that a column counts up.
-    present = values[labelled | ~np.isnan(values)] if is_stored and has_gaps else values
-    if identity := _identifies(heading.columns[at], present, at == 0, heading.has_header):
-        return identity
-    if texts or not is_stored:
-        is_mostly_numbers = texts and 2 * (filled + data.numerals.near_numbers[at]) >= filled + texts
-        return "mistyped" if is_mostly_numbers else "text"
-    return "mostly missing" if has_gaps and 2 * np.isnan(values[labelled]).sum() > labelled.sum() else None
-
-
-def _identifies(name: str, values: Floats, is_first: bool, has_header: bool) -> str | None:
-    """'id' or 'index' if the column is one. `values` has NaN where a cell is missing or text."""
-    top = values[:100]
-    if np.any(top % 1 > 0) or np.any(values % 1 > 0):
-        return None if name else "unnamed"
-    if not name:
-        return "index"
-    if suggests_id(name):
-        return "id"
-
-    is_hinted, is_long = _COUNTER_NAME.fullmatch(name) is not None, len(values) >= _ENOUGH_ROWS
-    if (
-        values[0] in (0, 1)
-        and (is_hinted or is_long)
-        and np.all(np.diff(top) == 1)
-        and np.all(np.diff(values) == 1)
-    ):
-        return "index" if has_header else "id"
-    if not (is_long and (is_hinted or is_first)) or not np.all(values >= 0):
-        return None
-    distinct = len(np.unique(values))
-    is_shuffled_counter = distinct == len(values) and values.max() <= len(values)
-    if has_header:
-        return "index" if is_shuffled_counter or (is_hinted and distinct == len(values)) else None
-    # Amounts of money can be as large as serial numbers, but are mostly round.
-    is_serial = distinct >= 0.9 * len(values) and np.median(values) >= 1e5 and np.mean(values % 10 == 0) < 0.4
-    return "id" if is_shuffled_counter or is_serial else None

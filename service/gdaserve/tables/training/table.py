@@ -1,10 +1,9 @@
 """A training file as one matrix and its labels, with an account of the rows and columns not used."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -17,145 +16,208 @@ from gdaserve.tables.matching.by_position import ID
 from gdaserve.tables.matching.heading import Heading
 from gdaserve.tables.names import is_index_name
 from gdaserve.tables.opening import open_format
-from gdaserve.tables.plan import Piece
 from gdaserve.tables.spellings import could_be_ids
-from gdaserve.tables.text_columns import read_labels
+from gdaserve.tables.training.categories import RARE, Category, Levels
 from gdaserve.tables.training.class_codes import ClassCollector
-from gdaserve.tables.training.gathering import Gathered, plan_for
-from gdaserve.tables.training.selection import excluded, left_out_by_content, left_out_by_name
+from gdaserve.tables.training.gathering import Gathered, LateText
+from gdaserve.tables.training.selection import NO_GROUP, Roles, Selection
+from gdaserve.tables.training.subjects import Subjects, find_subjects
 from gdaserve.tables.undecoded import check_names
-from gdaserve.tables.wanted import Column, Source, Texts, Wanted
+from gdaserve.tables.wanted import Source, Wanted
 
-_NO_AMOUNTS = ("text", "id", "index")  # a point or a comma in such a column is no decimal mark
+_NO_AMOUNTS = ("id", "index")  # a point or a comma in such a column is no decimal mark
 
 
 @dataclass(frozen=True)
 class TrainingTable:
-    """`x` holds the rows that have a label and every feature, and `y` their indexes into `classes`."""
+    """`x` holds the rows that have a label and something measured, and `y` their indexes into `classes`.
+
+    A text feature has `levels`, and its position among them in `x`. `incomplete` flags the rows with gaps.
+    The user has `vouched` for some features, which no guard may refuse.
+    """
 
     features: list[str]
+    levels: dict[str, Levels]
+    vouched: list[str]
     target: str
     x: Floats
     y: Ints
     classes: list[str]
+    subjects: Subjects
     layout: tuple[str, ...]
     left_out: dict[str, str]
-    unlabelled: int
-    incomplete: int
+    skipped: int
+    incomplete: Flags
     notes: list[str]
 
 
 def read_training(
-    source: Source,
-    *,
-    target: Column,
-    features: Sequence[Column] | None,
-    exclude: Sequence[str],
-    label_aliases: Mapping[str, Sequence[str]],
+    opened: Callable[[], AbstractContextManager[Source]],
+    roles: Roles,
     limits: Limits,
     threads: int,
     progress: Callable[[str], None],
-    encoding: str | None = None,
 ) -> TrainingTable:
-    """Read `features`, or if that is None the columns that are measurements."""
-    asked, is_choosing = tuple(features or ()), features is None
-    _check_feature_count(len(asked), limits)
+    """The table is `opened` again if a column turns out to be text after its first rows."""
+    _check_feature_count(len(roles.features or ()), limits)
+    late_text: set[int] = set()
+    while True:
+        try:
+            with opened() as source:
+                return _read(source, roles, late_text, limits, threads, progress)
+        except LateText as late:
+            late_text.update(late.positions)
+
+
+def _read(
+    source: Source,
+    roles: Roles,
+    late_text: Collection[int],
+    limits: Limits,
+    threads: int,
+    progress: Callable[[str], None],
+) -> TrainingTable:
+    wanted = Wanted(tuple(roles.features or ()), (roles.target,), encoding=roles.encoding)
     with ExitStack() as stack:
-        table = open_format(source, Wanted(asked, (target,), encoding=encoding), limits, stack)
-        label_at, read = table.found[target.name], [table.found[column.name] for column in asked]
-        reasons = excluded(table, exclude, [target, *asked])  # why a column is left out, by position
-        if is_choosing:
-            reasons = left_out_by_name(table) | reasons
-            read = [at for at in range(len(table.columns)) if at != label_at and at not in reasons]
-
-        def work(piece: Piece) -> tuple[Piece, Texts, Flags]:
-            return piece, read_labels(table, piece, label_at), np.isnan(piece.numbers)
-
-        plan, stored = plan_for(table, label_at, read, list(label_aliases), lenient=is_choosing)
-        classes = ClassCollector(target.name, label_aliases, limits.max_classes)
-        data = Gathered(
-            map_pieces(table, plan, work, limits, threads, stack), plan, stored, classes, progress
-        )
-
+        table = open_format(source, wanted, limits, stack)
+        chosen = Selection(table, roles, late_text)
+        classes = ClassCollector(roles.target.name, roles.label_aliases, limits.max_classes, chosen.na)
+        data = Gathered(table, chosen.label_at, chosen.read, chosen.wordy, chosen.ids, classes, chosen.na)
+        data.gather(map_pieces(table, data.plan, data.parse, limits, threads, stack), progress)
     if not data.labelled.any():
-        raise _no_values([table.columns[label_at]])
-    if is_choosing:
-        reasons |= left_out_by_content(table, data)
-    elif empty := [table.columns[at] for at in read if not data.filled[at]]:
-        raise _no_values(empty)
-    table.notes += data.numerals.check_marks([at for at, why in reasons.items() if why in _NO_AMOUNTS])
-    used = data.complete(reasons)
-    if is_choosing and used.sum() > 1 and not used.all():
-        # Dropping rows can leave a column with one value. Its own gaps then cost no rows.
-        reasons = dict.fromkeys(data.constant(used), "constant") | reasons
-        used = data.complete(reasons)
-    return _assembled(table, data, target.name, reasons, used, limits)
+        raise _no_values([table.columns[chosen.label_at]])
+    categories = chosen.judge(data)
+    table.notes += data.numerals.check_marks([at for at, why in chosen.reasons.items() if why in _NO_AMOUNTS])
+    return _assembled(table, data, roles, chosen, categories, limits)
 
 
 def _assembled(
-    table: Heading, data: Gathered, target: str, reasons: Mapping[int, str], used: Flags, limits: Limits
+    table: Heading,
+    data: Gathered,
+    roles: Roles,
+    chosen: Selection,
+    categories: Mapping[int, Category],
+    limits: Limits,
 ) -> TrainingTable:
-    check_names(name for at, name in enumerate(table.raw_names) if at not in reasons and at in data.filled)
-    left_out = {
+    final = {at: name for name, at in table.found.items()}
+    name_of = {at: final.get(at, table.columns[at]) for at in chosen.read}
+    used, measured = _rows(table, data, chosen, limits)
+    subjects = Subjects(None, None, None, [])
+    if roles.group != NO_GROUP:
+        subjects = find_subjects(table, data, chosen.ids, roles.group is not None, chosen.kept, used)
+    levels = {}
+    for at, category in categories.items():
+        if isinstance(pooled := category.pooled(used, subjects.groups), str):
+            chosen.reasons[at] = pooled
+        else:
+            levels[name_of[at]], data.matrix.column(data.stored[at])[:] = pooled
+            data.filled[at] = int(np.count_nonzero(~np.isnan(pooled[1])))
+    if len(levels) < len(categories) or any(each.pool == "missing" for each in levels.values()):
+        before, (used, measured) = used, _rows(table, data, chosen, limits)
+        subjects = subjects._replace(
+            groups=None if subjects.groups is None else subjects.groups[used[before]]
+        )
+
+    kept, features = chosen.kept, [name_of[at] for at in chosen.kept]
+    check_names(table.raw_names[at] for at in kept if at < len(table.raw_names))
+    _check_feature_count(len(features) + sum(len(each.names) - 2 for each in levels.values()), limits)
+    if twice := [name for name, times in Counter([*features, roles.target.name]).items() if times > 1]:
+        raise FitError(
+            f"The file has more than one column named {names(twice)}.", "rename or remove the others"
+        )
+    incomplete = (measured < len(kept))[used]
+    notes = [
+        *table.notes,
+        *_row_notes(table, data, kept, used, incomplete),
+        *data.classes.notes(),
+        *subjects.notes,
+    ]
+    if pooled_in := [name for name, each in levels.items() if each.pool]:
+        notes.append(f"Values that fewer than {RARE} cases have are pooled, in {names(pooled_in, 20)}.")
+    if not table.has_header and chosen.reasons.get(0) == "id":
+        notes.append("Column 1 looks like an id. If it is a measurement, list it in the setting 'keep'.")
+    classes, y = data.classes.finish(data.codes[used])
+    return TrainingTable(
+        features=features,
+        levels=levels,
+        vouched=[name_of[at] for at in chosen.vouched],
+        target=roles.target.name,
+        x=data.matrix.take(used, data.columns(kept)),
+        y=y,
+        classes=classes,
+        subjects=subjects,
+        layout=_layout(table, final, chosen.reasons),
+        left_out=_left_out(table, chosen.reasons),
+        skipped=len(used) - len(y),
+        incomplete=incomplete,
+        notes=notes,
+    )
+
+
+def _left_out(table: Heading, reasons: Mapping[int, str]) -> dict[str, str]:
+    return {
         table.columns[at] or f"column {at + 1}": why
         for at, why in sorted(reasons.items())
         if table.columns[at] or why != "empty"
     }
-    kept = [at for at in data.stored if at not in reasons]
-    final = {at: name for name, at in table.found.items()}
-    features = [final.get(at, table.columns[at]) for at in kept]
-    _check_features(features, target, left_out, limits)
-
-    gappiest = partial(_gappiest, table, data, kept)
-    _check_rows(data, used, gappiest)
-    notes = [*table.notes, *_row_notes(data, used, gappiest, table.unit), *data.classes.notes()]
-    if not table.has_header and reasons.get(0) == "id":
-        notes.append("Column 1 looks like an id. If it is a measurement, list it in the setting 'features'.")
-    classes, y = data.classes.finish(data.codes[used])
-    x = data.matrix.take(used, [data.stored[at] for at in kept])
-    layout, labelled = _layout(table, final, reasons), int(data.labelled.sum())
-    unlabelled, incomplete = len(used) - labelled, labelled - len(y)
-    return TrainingTable(features, target, x, y, classes, layout, left_out, unlabelled, incomplete, notes)
 
 
-def _gappiest(table: Heading, data: Gathered, kept: Sequence[int], rows: Flags) -> str:
-    gaps = dict(zip(data.stored, data.matrix.gaps(rows).tolist(), strict=True))
-    worst = sorted(filter(gaps.get, kept), key=lambda at: -gaps[at])
-    return series([f"{quote(table.columns[at])} ({gaps[at]:,})" for at in worst])
-
-
-def _check_rows(data: Gathered, used: Flags, gappiest: Callable[[Flags], str]) -> None:
-    incomplete = data.labelled & ~used
-    if not used.any():
+def _rows(table: Heading, data: Gathered, chosen: Selection, limits: Limits) -> tuple[Flags, Ints]:
+    """The rows to fit on, and how many features each row has. Refuses what leaves nothing to fit."""
+    for at in chosen.vouched.intersection(chosen.reasons):
+        if (why := chosen.reasons[at]) == "empty":
+            raise _no_values([table.columns[at]])
+        remedies = [Remedy("if they are categories, name it with {}", "categorical")] * (why == "dates")
         raise FitError(
-            f"No row has a label and every feature. The gaps are in {gappiest(incomplete)}.",
-            Remedy("leave out some of those columns with {}", "exclude"),
+            f"The column {quote(table.columns[at])} cannot be a feature: {why}.", "leave it out", *remedies
         )
-    if incomplete.any() and len(lost := np.setdiff1d(data.codes[incomplete], data.codes[used])):
+    _check_feature_count(len(kept := chosen.kept), limits)
+    if not kept:
+        why = series(
+            [f"{quote(name)} ({reason})" for name, reason in _left_out(table, chosen.reasons).items()]
+        )
         raise FitError(
-            f"Every row labelled {names([data.classes.name(code) for code in lost])} lacks a feature, so the "
-            f"model would lose that class. The gaps are in {gappiest(np.isin(data.codes, lost))}.",
+            f"The file has no column of measurements{', only ' + why if why else ''}.",
+            "add columns of numbers or categories",
+            Remedy("name the ones to use with {}", "features"),
+        )
+    if all(data.filled[at] == len(data.codes) for at in kept):
+        return data.labelled, np.full(len(data.codes), len(kept))
+    measured = data.matrix.measured(data.columns(kept))
+    used = data.labelled & (measured > 0)
+    if len(
+        lost := np.setdiff1d(data.codes[data.labelled & ~used], np.flatnonzero(np.bincount(data.codes[used])))
+    ):
+        raise FitError(
+            f"No row labelled {names([data.classes.name(code) for code in lost])} has anything measured, so "
+            "the model would lose that class.",
             "fill them in",
-            Remedy("leave those columns out with {}", "exclude"),
             "remove those rows",
         )
+    return used, measured
 
 
-def _row_notes(data: Gathered, used: Flags, gappiest: Callable[[Flags], str], unit: str) -> Iterator[str]:
+def _row_notes(
+    table: Heading, data: Gathered, kept: Sequence[int], used: Flags, incomplete: Flags
+) -> Iterator[str]:
     def left_out(rows: Flags, why: str) -> str:
         total = int(rows.sum())
         shown = series([f"{line:,}" for line in data.lines[rows][:5].tolist()], total=total)
-        return f"Left out {count(total, 'row')} with {why}: {unit}{'s' * (total > 1)} {shown}."
+        return f"Left out {count(total, 'row')} with {why}: {table.unit}{'s' * (total > 1)} {shown}."
 
     if not data.labelled.all():
         missing = sorted(data.classes.missing)
         spelled = f" Taken as no label: {names(missing)}." if missing else ""
         yield left_out(~data.labelled, "no label") + spelled
-    if (incomplete := data.labelled & ~used).any():
-        yield (
-            f"{left_out(incomplete, 'a missing value')} Most gaps are in {gappiest(incomplete)}; "
-            "the setting 'exclude' leaves out a column instead of its rows."
+    if (unmeasured := data.labelled & ~used).any():
+        yield left_out(unmeasured, "nothing measured")
+    if incomplete.any():
+        empty = len(used) - int(used.sum())
+        gappy = sorted(
+            (at for at in kept if data.filled[at] < len(used) - empty), key=data.filled.__getitem__
         )
+        where = f" Most gaps are in {names([table.columns[at] for at in gappy])}." if gappy else ""
+        yield f"{count(int(incomplete.sum()), 'row')} with missing values went into the fit.{where}"
 
 
 def _no_values(columns: Sequence[str]) -> InputError:
@@ -170,23 +232,6 @@ def _check_feature_count(features: int, limits: Limits) -> None:
             f"A model can have {limits.max_features:,} features, and this one would have {features:,}.",
             Remedy("choose among them with {}", "features"),
             Remedy("with {}", "exclude"),
-        )
-
-
-def _check_features(
-    features: Sequence[str], target: str, left_out: Mapping[str, str], limits: Limits
-) -> None:
-    _check_feature_count(len(features), limits)
-    if not features:
-        why = series([f"{quote(name)} ({reason})" for name, reason in left_out.items()])
-        raise FitError(
-            f"The file has no column of measurements{', only ' + why if why else ''}.",
-            "add numeric columns",
-            Remedy("name the ones to use with {}", "features"),
-        )
-    if twice := [name for name, times in Counter([*features, target]).items() if times > 1]:
-        raise FitError(
-            f"The file has more than one column named {names(twice)}.", "rename or remove the others"
         )
 
 
