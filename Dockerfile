@@ -7,7 +7,7 @@ WORKDIR /source
 # The libraries come first, so that a change to the source does not install them again.
 COPY pyproject.toml constraints.txt ./
 RUN python3 -m venv /opt/gdaserve \
-    && python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > requirements.txt \
+    && python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*p['dependencies'], *p['optional-dependencies']['formats'], sep='\n')" > requirements.txt \
     && pip install --only-binary :all: -c constraints.txt -r requirements.txt
 COPY . .
 RUN pip install --no-deps . && pip uninstall --yes pip setuptools

@@ -1,5 +1,6 @@
 """Telling a file's format from its first bytes."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,6 +15,12 @@ from gdaserve.tables.wanted import ByteSource, Source, Wanted
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1\x15"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_STATISTICAL = {  # by the package, and pyreadstat's name for the format
+    ("SPSS", "sav"): rb"\$FL[23]@\(#\)",
+    ("Stata", "dta"): rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",  # before Stata 13: version, byte order, 1
+    ("SAS", "sas7bdat"): rb"\0{12}\xc2\xea\x81\x60",
+    ("SAS", "xport"): rb"HEADER RECORD\*{7}LIB",
+}
 _PACKED = (_GZIP, b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
 _OTHERS = (*_PACKED, b"ARROW1", b"\x89PNG", b"\x93NUMPY")
 
@@ -25,7 +32,7 @@ def open_format(source: Source, wanted: Wanted, limits: Limits, stack: ExitStack
     stream = Stream(source, limits.max_file_bytes)
     if stream.peek(2) == _GZIP:
         stream = Stream(Gunzipped(stream), limits.max_file_bytes, "file, once unpacked,")
-    start = stream.peek(8)
+    start = stream.peek(32)
     if start.startswith(_PARQUET):
         from gdaserve.tables.parquet.table import Parquet
 
@@ -35,6 +42,13 @@ def open_format(source: Source, wanted: Wanted, limits: Limits, stack: ExitStack
 
         file = _spooled(Stream(stream, limits.max_workbook_bytes, "workbook"), stack)
         return open_workbook(file, wanted, limits, stack)
+    for (package, kind), signature in _STATISTICAL.items():
+        if re.match(signature, start):
+            from gdaserve.tables.statistical.table import check_installed, open_statistical
+
+            check_installed(package)
+            file = _spooled(Stream(stream, limits.max_workbook_bytes, f"{package} file"), stack)
+            return open_statistical(file, package, kind, wanted, limits, stack)
     if start.startswith(_OTHERS):
         raise MalformedError("The file is in a format that cannot be read.", SUPPORTED)
     return Delimited(Decoded(stream, wanted.encoding), wanted, limits)

@@ -1,19 +1,15 @@
 """Workbooks: the first visible sheet that has the needed columns is read as delimited text."""
 
-import marshal
-import os
-import subprocess
 import sys
 import zipfile
-from concurrent.futures import wait
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from gdaserve.errors import ColumnsError, InputError, MalformedError, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import names, quote
-from gdaserve.stopping import checkpoint, thread_pool
+from gdaserve.tables.converter.process import Converter
 from gdaserve.tables.delimited.table import Delimited
 from gdaserve.tables.spellings import UNSAVED
 from gdaserve.tables.streams import SUPPORTED, Stream, too_large
@@ -28,10 +24,22 @@ def open_workbook(file: IO[bytes], wanted: Wanted, limits: Limits, stack: ExitSt
     unpacked = _unpacked_size(file)
     if unpacked > limits.max_workbook_bytes:
         raise too_large(_UNPACKED, limits.max_workbook_bytes)
-    sheets = _Sheets(file, unpacked, stack)
+    sheets = Converter(
+        [_PROGRAM, UNSAVED],
+        file,
+        unpacked,
+        stack,
+        unreadable=MalformedError(_UNREADABLE, SUPPORTED),
+        past_caps=TooLargeError(
+            "The workbook takes far more memory or time than its size accounts for.",
+            "delete any cells far outside the table",
+            "save the sheet as CSV",
+        ),
+    )
+    visible: list[str] = sheets.description
     text = Stream(sheets, limits.max_workbook_bytes, _UNPACKED)
     refusals: list[InputError] = []
-    for name in sheets.names:
+    for name in visible:
         try:
             table = Delimited(text, wanted, limits, separators=",", unit="row")
         except (TooLargeError, MalformedError):
@@ -42,14 +50,14 @@ def open_workbook(file: IO[bytes], wanted: Wanted, limits: Limits, stack: ExitSt
                 pass
             text.resume()
             continue
-        if others := [other for other in sheets.names if other != name]:
+        if others := [other for other in visible if other != name]:
             table.notes.insert(0, f"Read the sheet {quote(name)}, and not {names(others)}.")
         return table
     if not refusals:
         raise InputError("The workbook has no visible sheet.", "show the one that holds the table")
     closest = min(range(len(refusals)), key=lambda at: _distance(refusals[at]))
     error = refusals[closest]
-    error.cause = f"In the sheet {quote(sheets.names[closest])}: {error.cause}"
+    error.cause = f"In the sheet {quote(visible[closest])}: {error.cause}"
     raise error
 
 
@@ -69,43 +77,3 @@ def _unpacked_size(file: IO[bytes]) -> int:
             return sum(member.file_size for member in archive.infolist())
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
         raise MalformedError(_UNREADABLE, SUPPORTED) from None
-
-
-class _Sheets:
-    """The output of the `to_csv` program, as a source that ends after each sheet."""
-
-    def __init__(self, file: IO[bytes], unpacked: int, stack: ExitStack) -> None:
-        memory, seconds = 256 * MIB + 6 * unpacked, 5 + unpacked // MIB
-        os.lseek(file.fileno(), 0, os.SEEK_SET)  # the file's own seek may move only within its buffer
-        process = subprocess.Popen(
-            [sys.executable, "-P", _PROGRAM, str(memory), str(seconds), UNSAVED],
-            stdin=file,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"RUST_BACKTRACE": "0"},  # a backtrace needs the memory that has run out
-            start_new_session=True,  # a signal to the server's group must not cut a request short
-        )
-        self._output: Any = stack.enter_context(process).stdout
-        self._listener = stack.enter_context(thread_pool(1))  # so that this thread is free to stop
-        stack.callback(process.kill)
-        self.names: list[str] = self._receive()
-
-    def read(self, size: int, /) -> bytes:
-        chunk: bytes = self._receive()
-        return chunk
-
-    def _receive(self) -> Any:
-        message = self._listener.submit(marshal.load, self._output)
-        while not wait([message], timeout=0.1).done:
-            checkpoint()
-        try:
-            value = message.result()
-        except EOFError:
-            raise TooLargeError(
-                "The workbook takes far more memory or time than its size accounts for.",
-                "delete any cells far outside the table",
-                "save the sheet as CSV",
-            ) from None
-        if value is None:
-            raise MalformedError(_UNREADABLE, SUPPORTED)
-        return value
