@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from gdaserve.api.bodies import parsing
 from gdaserve.api.routes.predict import read_in_bulk
 from gdaserve.errors import InputError
+from gdaserve.models.features import Encoder, Feature
 from gdaserve.operations.schemas import Measurement, PredictRequest
 from tests.samples import refusal
 
@@ -30,7 +31,7 @@ rows = (
 
 
 def in_bulk(text, features):
-    return read_in_bulk(parsing.LongArray(text, 1, len(text) - 1), features)
+    return read_in_bulk(parsing.LongArray(text, 1, len(text) - 1), Encoder(list(map(Feature, features)), ()))
 
 
 def by_the_schema(instances):

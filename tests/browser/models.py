@@ -41,8 +41,15 @@ def wide_table():
     return table([f"gene{at}" for at in range(300)], [f"type{at}" for at in range(40)], 5)
 
 
+def text_table():
+    header, *rows = table(["u"], ["a", "b"], 40).splitlines()
+    sites = ["north", "south", "<b>west"] * 26 + ["Atlantis", "Lemuria"]
+    return "\n".join(map(",".join, zip([header, *rows], ["site", *sites], strict=True)))
+
+
 def write_models(folder):
     for name, kind, text in [
+        ("texts", "lda", text_table()),
         ("single", "qda", table(["__proto__"], ["long", "short"], 40)),
         ("three", "lda", table(["u", "v"], ["2", "10", "1"], 40)),
         ("long", "lda", table([f"gene{at}" for at in range(45)], ["a", "b"], 60)),

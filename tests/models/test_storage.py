@@ -78,7 +78,7 @@ def test_a_shared_diagonal_of_format_1_is_a_matrix_only_for_discriminants(tmp_pa
     assert {name: np.array([*rows]).tolist() for name, rows in covariance_rows(model)} == {
         "pooled": [[2, 0], [0, 3]]
     }
-    assert model.columns[0].aliases == tuple(model.aliases.columns["a1"]) == ("first",)
+    assert model.inputs[0].aliases == tuple(model.aliases.columns["a1"]) == ("first",)
 
 
 @pytest.mark.parametrize("settings", [{"kind": "naive-bayes"}, {"kind": "rda", "shrinkage": 1}])
@@ -253,6 +253,6 @@ def test_the_curve_of_one_feature_singles_out_no_row(tmp_path):
 def test_the_ranges_hold_no_value_of_a_rare_class_and_no_extreme(tmp_path):
     table = blobs(2, 1, rows=200)[:212]
     table.loc[200:, "a0"] = ages = 70 + 3 * np.arange(12) ** 1.2
-    ranges = fitted(tmp_path, table, kind="lda").fit.ranges
+    ranges = fitted(tmp_path, table, kind="lda", keep="a0").fit.ranges
     assert np.isclose(ranges.highs, ages, atol=0.1).any(axis=0).sum() <= 2
     assert ranges.ends[1, 0] > ages.max() + 0.5

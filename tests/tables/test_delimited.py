@@ -26,7 +26,7 @@ def test_optional_columns():
 
 
 @pytest.mark.parametrize(
-    "cell", ["abc", "inf", "-Infinity", "1e999", "null", "#DIV/0!", "TRUE", "0x10", "1_0", "1 2"]
+    "cell", ["abc", "inf", "-Infinity", "1e999", "nil", "#DIV/0!", "TRUE", "0x10", "1_0", "1 2"]
 )
 def test_a_bad_cell_is_named_with_its_place(cell):
     with pytest.raises(InputError, match=f"'{cell}' on line 104 in column 'b'"):

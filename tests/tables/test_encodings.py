@@ -38,7 +38,7 @@ def test_other_bytes_do_no_harm_elsewhere(word, encoding):
     data = f'{word}\n{word},a,y\n{word},1.5,B\n"{word}",2.5,M\n'.encode(encoding)
     assert read(data, ["a"], ["y"]).rows == [[1.5], [2.5]]
     table = train(data)
-    assert (table.features, list(table.left_out.values())) == (["a"], ["text"])
+    assert (table.features, list(table.left_out.values())) == (["a"], ["constant"])
     for text in [*table.notes, *table.left_out, *table.layout]:
         assert text.isprintable()
         assert "udc" not in text

@@ -118,7 +118,7 @@ def test_parquet_for_training():
         parquet(a=[0.5, 1.5], day=[datetime.date(2024, 2, 1)] * 2, list=[[1], [2]], y=[True, False])
     )
     assert (table.features, table.classes) == (["a"], ["false", "true"])
-    assert table.left_out == {"day": "text", "list": "text"}
+    assert table.left_out == {"day": "dates", "list": "neither numbers nor text"}
 
 
 def test_an_infinity_in_parquet():
@@ -311,7 +311,7 @@ def test_a_repeated_long_parquet_cell_is_never_expanded(kind):
     }
     data = parquet(a=[0.5, 1.5] * 500, b=cells.pop(kind), y=["B", "M"] * 500)
     before = pa.default_memory_pool().total_bytes_allocated()
-    assert train(data).left_out == {"b": "text"}
+    assert train(data).left_out == {"b": "neither numbers nor text"}
     assert pa.default_memory_pool().total_bytes_allocated() - before < 10 * 2**20
 
 

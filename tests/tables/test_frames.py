@@ -169,8 +169,8 @@ def random_frame(seed):
 
     whole = pd.Series(random.integers(0, 200, rows))
     others = {
-        "typed": whole.astype(one_of(*NUMBER_TYPES, "category", object)),
-        "Spelled": (whole / 8).astype(str).astype(one_of(*TEXT_TYPES)),
+        "typed": whole.astype(one_of(*NUMBER_TYPES, object)),
+        "Spelled": (whole / 8).astype(str).astype(one_of(str, object)),
         one_of("id", "patient_id", "Unnamed: 0", "X", 7): pd.Series(np.arange(rows) + one_of(0, 1, 5000)),
         "sample_no": "S" + whole.astype(str),
         "site": drawn("north", "south, east").astype(one_of(*TEXT_TYPES)),
@@ -200,7 +200,14 @@ def test_a_frame_is_fitted_as_its_csv_is(seed):
             table = train(source)
         except GdaserveError as error:
             return type(error), error.place.column
-        return table.features, table.left_out, table.classes, table.layout, table.x.tolist(), table.y.tolist()
+        return (
+            table.features,
+            table.left_out,
+            table.classes,
+            table.layout,
+            repr(table.x.tolist()),
+            table.y.tolist(),
+        )
 
     data = random_frame(seed)
     before = data.copy()

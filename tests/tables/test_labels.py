@@ -33,7 +33,7 @@ def test_a_class_may_look_like_a_missing_value():
     matcher = LabelMatcher(["EU", "NA"], {}, {})
     assert (matcher.find("NA"), matcher.find("?")) == (1, None)
     table = train("a,y\n1.5,EU\n2.5,NA\n3.5,?\n", aliases={"EU": [], "NA": []})
-    assert (table.classes, table.unlabelled) == (["EU", "NA"], 1)
+    assert (table.classes, table.skipped) == (["EU", "NA"], 1)
 
 
 @pytest.mark.parametrize("mapping", [{"0": "X"}, {"1": "B", "1.0": "M"}])

@@ -37,8 +37,14 @@ def test_the_lab_file():
         ("row.names", SHUFFLED, "index"),
         ("X", SHUFFLED, "index"),
         ("anything", range(1, N + 1), "index"),
-        ("site", ["north"] * (N - 2) + [1, 2], "text"),
-        ("late", [""] * (N - 1) + ["a note"], "text"),
+        ("site", ["north"] * (N - 2) + [1, 2], "only rare values"),
+        ("name", [f"Person {n}" for n in SHUFFLED], "names or free text"),
+        ("seen", [f"{n % 28 + 1}/02/2024" for n in range(N)], "dates"),
+        ("CLIENTNUM", [700_010_167 + 4001 * n for n in SHUFFLED], "id"),
+        ("ticket", sorted(SHUFFLED), "id"),
+        ("tag", [500 + n for n in random.Random(1).sample(range(70), N)], "id"),
+        ("relapse", [1.5, "", 2.5, ""] * (N // 4), "never measured in one class"),
+        ("late", [""] * (N - 1) + ["a note"], "constant"),
         ("flat", [3.5] * (N - 1) + [""], "constant"),
         ("none", ["NA"] * N, "empty"),
         ("rare", [1, 2] + [""] * (N - 2), "mostly missing"),
@@ -60,6 +66,9 @@ def test_columns_that_are_left_out(name, values, reason):
         ("ID3", SHUFFLED),
         ("age", range(20, 20 + N)),
         ("index", [1, 2, 3] * 20),
+        ("price", sorted(100_003 + 811 * n for n in SHUFFLED)),
+        ("platelets", [150_001 + 307 * n for n in SHUFFLED]),
+        ("visitors", sorted(7 + n * n for n in SHUFFLED)),
     ],
 )
 def test_measurements_are_kept(name, values):
@@ -80,13 +89,13 @@ def test_grouped_digits_do_not_make_a_text_column():
 
 
 def test_rows_that_are_not_used():
-    table = train("a,b,y\n1.5,2,M\n\n2.5,?,B\n3.5,4,\n4.5,5,B\nNA,6,B\n5,,B\n6,7,NA\n")
-    assert (table.x.tolist(), table.classes, table.y.tolist()) == ([[1.5, 2], [4.5, 5]], ["B", "M"], [1, 0])
-    assert (table.unlabelled, table.incomplete) == (2, 3)
+    table = train("a,b,y\n1.5,2,M\n\n2.5,?,B\n3.5,4,\n4.5,5,B\nNA,6,B\n5,,B\n6,7,NA\n.,NULL,M\n")
+    np.testing.assert_array_equal(table.x, [[1.5, 2], [2.5, np.nan], [4.5, 5], [np.nan, 6], [5, np.nan]])
+    assert (table.classes, table.y.tolist(), table.skipped) == (["B", "M"], [1, 0, 0, 0, 0], 3)
     assert table.notes == [
         "Left out 2 rows with no label: lines 5 and 9. Taken as no label: 'NA'.",
-        "Left out 3 rows with a missing value: lines 4, 7 and 8. Most gaps are in 'b' (2) and 'a' (1); "
-        "the setting 'exclude' leaves out a column instead of its rows.",
+        "Left out 1 row with nothing measured: line 10.",
+        "3 rows with missing values went into the fit. Most gaps are in 'b' and 'a'.",
     ]
 
 
@@ -138,11 +147,11 @@ def test_an_unknown_name_lists_the_columns(options):
         (table_of(a=A, y=A), {}, "continuous"),
         (table_of(a=A, y=SHUFFLED), {"limits": Limits(max_classes=5)}, "limit of 5 classes"),
         (table_of(a=A, b=A, y=Y), {"limits": Limits(max_features=1)}, "can have 1 features"),
-        (table_of(a=Y, y=Y), {}, "no column of measurements"),
+        (table_of(a=["north"] * N, y=Y), {}, "no column of measurements"),
         (table_of(a=A, y=Y), {"features": ["a", "y"]}, "one role"),
         (table_of(a=A, y=Y), {"exclude": ["y"]}, "one role"),
         ("a,a,y\n1,2,M\n3,4,B\n", {}, "more than one column named 'a'"),
-        ("a,b,y\n1,,M\n2,,B\n,3,M\n,4,B\n", {}, "No row has"),
+        (table_of(a=A, b=["2024-02-01", "2024-03-01"] * 30, y=Y), {"features": ["a", "b"]}, "dates"),
     ],
     ids=range(8),
 )
@@ -162,8 +171,8 @@ def test_a_totals_row_is_not_a_class():
 
 
 def test_no_class_is_lost_to_gaps():
-    with pytest.raises(FitError, match=r"labelled 'X'.*'b' \(2\).*option 'exclude'"):
-        train("a,b,y\n1.5,2,M\n2.5,3,B\n3.5,4,B\n4.5,,X\n5.5,,X\n")
+    with pytest.raises(FitError, match="labelled 'X' has anything measured"):
+        train("a,b,y\n1.5,2,M\n2.5,3,B\n3.5,4,B\n,,X\n,,X\n")
 
 
 def test_merged_spellings_are_named():
@@ -189,7 +198,7 @@ def test_features_may_be_named_by_numbers():
 def test_an_empty_row_has_no_label_and_hides_no_counter():
     lines = table_of(n=range(1, N + 1), a=A, y=Y).splitlines(keepends=True)
     table = train("".join([lines[0], ",,\n", *lines[1:9], ",,\n", *lines[9:]]))
-    assert (table.left_out, table.unlabelled, len(table.x)) == ({"n": "index"}, 2, N)
+    assert (table.left_out, table.skipped, len(table.x)) == ({"n": "index"}, 2, N)
 
 
 def test_a_named_feature_needs_a_value():

@@ -28,7 +28,7 @@ DESCRIPTION = """Gaussian classifiers: LDA, QDA and their relatives.
 
 An option may be a query parameter, a form field beside the file, or a key of the JSON body. One that is
 unknown, does not apply, or is given twice with two values is refused. A file is the form field `file` or the
-raw body: delimited text (gzipped or not), xlsx or Parquet."""
+raw body: delimited text (gzipped or not), xlsx, Parquet, or a file of SPSS, Stata or SAS."""
 
 
 def create_app(settings: Settings | None = None, load: Callable[[], Catalog] | None = None) -> FastAPI:

@@ -27,8 +27,8 @@ def refuse_codes(x: Floats, columns: Sequence[str], passed: Collection[str]) -> 
         if (far := _far_codes(values)).any() and rows[far].sum() > 1:
             codes = [f"{value:.15g}" for value in values[far]]
             raise InputError(
-                f"The column {quote(name)} has {' and '.join(codes)} in {count(int(rows[far].sum()), 'row')}, "
-                "far from all its other values, so that looks like a code.",
+                f"The column {quote(name)} has {' and '.join(codes)} in {count(int(rows[far].sum()), 'row')},"
+                " far from all its other values, so that looks like a code.",
                 Remedy("if it means missing, say so with {}", "na_values", ",".join(codes)),
                 Remedy("if it is a measurement, say so with {}", "keep", name),
                 place=Place(column=name),
@@ -75,7 +75,7 @@ def refuse_leaks(
         ):
             leaks.append(features[at])
     if leaks:
-        listed = ",".join(leaks)
+        listed = leaks[0] if len(leaks) == 1 else None
         raise FitError(
             f"{names(leaks, 8)} {'each tell' if len(leaks) > 1 else 'alone tells'} all the classes apart, so "
             "it is likely a leak: something that was derived from the label, or recorded after it.",

@@ -14,7 +14,6 @@ const KINDS = {
 const MOST_TERMS = 40;
 const chooser = byId("discriminant");
 let discriminants = [];
-let features = [];
 
 export function showCard(card) {
   const { validation } = card;
@@ -40,7 +39,7 @@ export function showCard(card) {
   byId("validation").hidden = !validation;
   whenOpen(byId("validation"), byId("validation-statistics"), () => validation && allStatistics(validation));
 
-  ({ discriminants = [], features } = card);
+  ({ discriminants = [] } = card);
   byId("equation").hidden = discriminants.length === 0;
   chooser.hidden = discriminants.length < 2;
   fill(chooser, options(discriminants.map((_, at) => `LD${at + 1}`)));
@@ -72,6 +71,7 @@ function showEquation(most = MOST_TERMS) {
     const number = at === 0 ? figure(value, 6) : `${value < 0 ? "−" : "+"} ${figure(Math.abs(value), 6)}`;
     return [" ", el("span", {}, number, name !== null && [" × ", el("var", {}, name)])];
   };
+  const features = Object.keys(weights); // a text feature has a weight for each value but its first
   const terms = features.slice(0, most).map((name, at) => term(weights[name], name, at));
   const rest = features.length - terms.length;
   const more = { type: "button", onclick: () => showEquation(Infinity) };

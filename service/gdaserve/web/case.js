@@ -1,12 +1,13 @@
 // One case, typed in: the form, and its request.
 
 import { checkVersion, request } from "./api.js";
-import { byId, complain, el, fill, onSubmit, setBusy } from "./dom.js";
+import { byId, complain, el, fill, onSubmit, options, setBusy } from "./dom.js";
 import { Latest } from "./latest.js";
 import { count, parse } from "./numbers.js";
 import { reasons, verdict } from "./verdict.js";
 
 const TYPING_PAUSE = 200; // ms
+const OTHER = "(other)"; // stands for any value that the model does not list
 const answer = byId("case-answer");
 const asking = new Latest(byId("case-problem"));
 let card;
@@ -16,14 +17,11 @@ export function showCase(next) {
   card = next;
   fields = card.features.map((name, at) => {
     const fault = el("small", { id: `case-fault-${at}` });
+    const named = { "aria-label": name, "aria-describedby": fault.id };
     // Not type=number, which drops a comma or reports junk as empty.
-    const input = el("input", {
-      value: card.example[name],
-      placeholder: "not measured",
-      spellcheck: "false",
-      "aria-label": name,
-      "aria-describedby": fault.id,
-    });
+    const input = levelsOf(name)
+      ? chooser(name, named)
+      : el("input", { value: card.example[name], placeholder: "not measured", spellcheck: "false", ...named });
     return { name, input, fault };
   });
   fill(
@@ -34,12 +32,22 @@ export function showCase(next) {
   classify();
 }
 
+const levelsOf = (name) => Object.hasOwn(card.levels ?? {}, name) && card.levels[name];
+
+function chooser(name, attributes) {
+  const values = [...levelsOf(name), ...(card.pooled.includes(name) ? [OTHER] : [])];
+  const select = el("select", attributes, el("option", { value: "" }, "not measured"), options(values));
+  select.value = card.example[name];
+  return select;
+}
+
 function clear() {
   fill(byId("verdict"));
   fill(byId("reasons"));
 }
 
-function read({ input, fault: place }) {
+function read({ name, input, fault: place }) {
+  if (levelsOf(name)) return input.value || null;
   const { value, fault = "" } = parse(input.value);
   if (place.textContent !== fault) {
     place.textContent = fault;

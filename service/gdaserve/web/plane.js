@@ -15,18 +15,18 @@ let chosen;
 
 export function showPlane(next) {
   card = next;
-  const features = card.features;
+  const features = card.features.filter((name) => !Object.hasOwn(card.levels ?? {}, name));
   loading.stop();
   show(place, null);
   byId("plane-axes").hidden = features.length < 2;
   if (features.length < 2) {
-    fill(byId("plane-caption"), "The picture needs two features, and this model has one.");
+    fill(byId("plane-caption"), `The picture needs two features that are numbers, and this model has ${features.length ? "one" : "none"}.`);
     return;
   }
   fill(
     byId("plane-caption"),
     "An ellipse holds 95% of its class. The grey line is the decision boundary",
-    features.length > 2 ? " when only these two features are measured." : ".",
+    card.features.length > 2 ? " when only these two features are measured." : ".",
   );
   axes.forEach((select, at) => (fill(select, options(features)).value = features[at]));
   load();

@@ -44,7 +44,7 @@ function warning({ atypical_features: features }) {
 }
 
 export function verdict(card, prediction) {
-  const { posteriors, missing = [] } = prediction;
+  const { posteriors, missing = [], pooled = [] } = prediction;
   if (posteriors === null) return [el("p", { class: "hint" }, "Nothing was measured, so there is no answer.")];
   const shares = largest(
     card.classes.map((name) => [name, posteriors[name]]),
@@ -68,6 +68,7 @@ export function verdict(card, prediction) {
       ),
     ),
     missing.length > 0 && el("p", { class: "hint" }, gaps),
+    pooled.length > 0 && el("p", { class: "hint" }, `Counted as one of the rare values: ${series(pooled, 5)}.`),
   ];
 }
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -21,7 +22,7 @@ from gdaserve.phrases import count, names, quote
 from gdaserve.stopping import checkpoint
 
 _DATA: TypeAdapter[list[Any]] = TypeAdapter(Data)
-_NO_NUMBERS = ("BYTES", "BOOL")
+_NO_NUMBERS = {"BYTES": str, "BOOL": bool}
 
 
 class _TensorOutline(msgspec.Struct):
@@ -150,7 +151,7 @@ def _from_json(tensor: InputTensor, long: LongArray | None) -> np.ndarray:
         try:
             return _flat(_DATA.validate_python(parse(piece)), tensor)
         except ValidationError:
-            raise _unfilled(tensor, "holds something other than numbers or null") from None
+            raise _unfilled(tensor, "holds something other than single values") from None
 
     if tensor.data is None:
         raise InputError(f"The input {quote(tensor.name)} has no array under 'data', and no binary data.")
@@ -165,15 +166,14 @@ def _flat(data: list[Any], tensor: InputTensor) -> np.ndarray:
         if [*set(map(len, data))] != tensor.shape[1:]:
             raise _unfilled(tensor)
         data = list(chain.from_iterable(data))
-    if tensor.datatype in _NO_NUMBERS:
-        return np.array(data, object)
-    if not {str, bool}.isdisjoint(map(type, data)):
-        raise _unfilled(tensor, "holds something other than numbers or null")
-    return np.array(data, np.float64)
+    own = _NO_NUMBERS.get(tensor.datatype)
+    if not {*([own] if own else [int, float]), NoneType}.issuperset(map(type, data)):
+        raise _unfilled(tensor, f"holds something other than its datatype, {tensor.datatype}, or null")
+    return np.array(data, object if own else np.float64)
 
 
 def _unfilled(tensor: InputTensor, fault: str | None = None) -> InputError:
     return InputError(
         f"The data of the input {quote(tensor.name)} {fault or f'does not fill its shape {tensor.shape}'}.",
-        "send numbers or null, flat or in rows of one length",
+        "send values or null, flat or in rows of one length",
     )

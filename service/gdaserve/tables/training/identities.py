@@ -17,7 +17,8 @@ _SUBJECT_NAME = re.compile(
 )
 _SERIAL_NAME = re.compile(r".*(num|number|nbr|code|key|serial| no| nr)")
 _AMOUNT_NAME = re.compile(
-    r"count|price|cost|amount|income|salary|wage|revenue|sales|value|total|population|balance|size|weight",
+    r"count|price|cost|amount|income|salary|wage|revenue|sales|value|total|population|balance|size|weight"
+    r"|\bage|year|dose|score",
     re.I,
 )
 # With fewer rows, counting up or never repeating can be chance.
