@@ -67,7 +67,7 @@ def test_empty_and_incomplete_batches(client):
     [
         ({"inputs": []}, "inputs"),
         ({"inputs": [tensor([1, 2])]}, "does not fill"),
-        ({"inputs": [tensor([1, True, 3])]}, "something other than its datatype"),
+        ({"inputs": [tensor([1, True, 3])]}, "something other than numbers"),
         ({"inputs": [tensor([[1, 2], [3, 4, 5, 6]], [2, 3])]}, "does not fill"),
         ({"inputs": [tensor([1, 2], [1, 2])]}, "[n, 3]"),
         ({"inputs": [tensor([], [2**31 - 1, 0])]}, "[n, 3]"),

@@ -119,3 +119,14 @@ def test_an_answer_from_another_version_of_the_model_is_not_shown(page):
     button(page, "Classify").click()
     expect(page.locator("#case-problem")).to_contain_text("has changed on the service")
     expect(page.locator(".verdict")).to_have_count(0)
+
+
+def test_a_text_feature_is_a_list(visit, odd_server):
+    page = visit(odd_server.url, "/?model=texts")
+    site = field(page, "site")
+    expect(site.locator("option")).to_have_text(["not measured", "<b>west", "north", "south", "(other)"])
+    site.select_option("(other)")
+    expect(page.locator("#verdict")).to_contain_text("Counted as one of the rare values: site.")
+    site.select_option("")
+    expect(page.locator("#verdict")).to_contain_text("Not measured: site.")
+    expect(page.locator("#equation-text var")).to_have_text(["site=north", "site=south", "u"])

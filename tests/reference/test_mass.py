@@ -1,8 +1,12 @@
 """Posteriors, discriminants and leave-one-out against MASS."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+import gdaserve
 from gdaserve.gaussian.decisions import posteriors
 from gdaserve.gaussian.discriminants import discriminant_scores, discriminants
 from tests.reference.fitted import CASES, MODELS, expected, model, split
@@ -40,3 +44,14 @@ def test_discriminants_up_to_their_signs(case):
     signs = np.sign((scores * theirs["discriminants"]).sum(axis=0))
     np.testing.assert_allclose(scores * signs, theirs["discriminants"], rtol=0, atol=1e-9)
     np.testing.assert_allclose((axes.weights * signs).T, theirs["weights"], rtol=1e-8)
+
+
+@pytest.mark.parametrize("kind", ["lda", "qda"])
+def test_a_formula_with_factors(kind):
+    here = Path(__file__).parent
+    rows, theirs = here / "data/factors.csv", json.loads((here / "factors.json").read_text())[kind]
+    ours = gdaserve.fit(rows, target="class", kind=kind, categorical="stage")
+    np.testing.assert_allclose(
+        ours.predict(rows).filter(like="posterior_")[:16], theirs["posteriors"], rtol=0, atol=1e-9
+    )
+    assert np.trace(ours.card.validation.confusion.counts) == theirs["right"]

@@ -42,7 +42,7 @@ def _is_code(value: float) -> bool:
 def _far_codes(values: Floats) -> Flags:
     """Of a column's sorted distinct values. Several codes may lie at an end, as 998 and 999 do."""
     for below, above in [(few - high, high) for few in range(1, 5) for high in range(few + 1)][::-1]:
-        rest = values[below : len(values) - above]
+        rest = values[below : max(len(values) - above, 0)]
         far = np.ones(len(values), bool)
         far[below : len(values) - above] = False
         if len(rest) < 2 or not all(map(_is_code, values[far].tolist())):

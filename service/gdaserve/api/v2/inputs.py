@@ -168,7 +168,8 @@ def _flat(data: list[Any], tensor: InputTensor) -> np.ndarray:
         data = list(chain.from_iterable(data))
     own = _NO_NUMBERS.get(tensor.datatype)
     if not {*([own] if own else [int, float]), NoneType}.issuperset(map(type, data)):
-        raise _unfilled(tensor, f"holds something other than its datatype, {tensor.datatype}, or null")
+        allowed = f"its datatype, {tensor.datatype}," if own else "numbers"
+        raise _unfilled(tensor, f"holds something other than {allowed} or null")
     return np.array(data, object if own else np.float64)
 
 

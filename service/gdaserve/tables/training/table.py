@@ -128,7 +128,7 @@ def _assembled(
     incomplete = (measured < len(kept))[used]
     notes = [
         *table.notes,
-        *_row_notes(table, data, kept, used, incomplete),
+        *_row_notes(table, data, used),
         *data.classes.notes(),
         *subjects.notes,
     ]
@@ -137,12 +137,13 @@ def _assembled(
     if not table.has_header and chosen.reasons.get(0) == "id":
         notes.append("Column 1 looks like an id. If it is a measurement, list it in the setting 'keep'.")
     classes, y = data.classes.finish(data.codes[used])
+    x = data.matrix.take(used, data.columns(kept))
     return TrainingTable(
         features=features,
         levels=levels,
         vouched=[name_of[at] for at in chosen.vouched],
         target=roles.target.name,
-        x=data.matrix.take(used, data.columns(kept)),
+        x=x,
         y=y,
         classes=classes,
         subjects=subjects,
@@ -150,7 +151,7 @@ def _assembled(
         left_out=_left_out(table, chosen.reasons),
         skipped=len(used) - len(y),
         incomplete=incomplete,
-        notes=notes,
+        notes=notes + _gaps_note(x, incomplete, features),
     )
 
 
@@ -197,9 +198,7 @@ def _rows(table: Heading, data: Gathered, chosen: Selection, limits: Limits) -> 
     return used, measured
 
 
-def _row_notes(
-    table: Heading, data: Gathered, kept: Sequence[int], used: Flags, incomplete: Flags
-) -> Iterator[str]:
+def _row_notes(table: Heading, data: Gathered, used: Flags) -> Iterator[str]:
     def left_out(rows: Flags, why: str) -> str:
         total = int(rows.sum())
         shown = series([f"{line:,}" for line in data.lines[rows][:5].tolist()], total=total)
@@ -211,13 +210,16 @@ def _row_notes(
         yield left_out(~data.labelled, "no label") + spelled
     if (unmeasured := data.labelled & ~used).any():
         yield left_out(unmeasured, "nothing measured")
-    if incomplete.any():
-        empty = len(used) - int(used.sum())
-        gappy = sorted(
-            (at for at in kept if data.filled[at] < len(used) - empty), key=data.filled.__getitem__
-        )
-        where = f" Most gaps are in {names([table.columns[at] for at in gappy])}." if gappy else ""
-        yield f"{count(int(incomplete.sum()), 'row')} with missing values went into the fit.{where}"
+
+
+def _gaps_note(x: Floats, incomplete: Flags, features: Sequence[str]) -> list[str]:
+    if not len(rows := np.flatnonzero(incomplete)):
+        return []
+    gaps = np.isnan(x[rows[:: 1 + len(rows) // 10_000]]).sum(axis=0)
+    worst = [features[at] for at in np.argsort(-gaps, kind="stable").tolist() if gaps[at]]
+    return [
+        f"{count(len(rows), 'row')} with missing values went into the fit. Most gaps are in {names(worst)}."
+    ]
 
 
 def _no_values(columns: Sequence[str]) -> InputError:
