@@ -48,10 +48,16 @@ def _made_up(shape, count, rng):
 
 
 def rows(count, shape="wdbc", seed=1):
-    """The label, then the features. The shape `gaps` is `wdbc` with 5% of the cells missing."""
+    """The label, then the features.
+
+    The shape `gaps` is `wdbc` with 5% of the cells missing. In `study`, five of its columns are text as well.
+    """
     rng = np.random.default_rng(seed)
     labels, table = _made_up(shape, count, rng) if shape in SHAPES else _biopsies(count, rng)
-    if shape == "gaps":
+    for name in table.columns[10:15] if shape == "study" else ():
+        grades = np.searchsorted(_training()[name].quantile([0.25, 0.5, 0.75]), table[name])
+        table[name] = np.array(["low", "fair", "raised", "high"])[grades]
+    if shape in ("gaps", "study"):
         table = table.mask(rng.random(table.shape) < 0.05)
     table.insert(0, TARGET, labels)
     return table

@@ -13,7 +13,7 @@ from harness import answers, bodies, clients, inputs, models
 from harness.goals import MILLION
 from harness.measuring import SMALL, agree_on_files, fitting, interleave, repeated, under_load
 from harness.places import OURS, TEST, TRAINING
-from harness.processes import Script
+from harness.processes import Script, timed
 from harness.servers import serving
 from harness.tables import Line
 
@@ -121,6 +121,20 @@ def fit_row(kind, shape, large, run):
     yield Line(f"`fit --kind {kind}`, {what}, {count:,} rows", "time", figures)
 
 
+def fit_study(run):
+    """In the script's place stands gdaserve itself, on the same table complete and numeric."""
+    out, count = models.empty_folder("fitted") / "it.json", run.size(MILLION)
+    for kind in ("qda", "auto"):
+        shapes = {OURS: "study", SCRIPT: "wdbc"}
+        commands = {
+            name: models.our_fit(inputs.file(count, shape), kind, out) for name, shape in shapes.items()
+        }
+        figures = interleave(run.rounds, commands, lambda name, do=commands: timed(do[name]))
+        yield Line(
+            f"`fit --kind {kind}`, five text columns and 5% gaps, {count:,} rows", "time", figures, 1 / 3
+        )
+
+
 def growth(run):
     """Fresh processes, smaller file first, so that each peak of memory is that file's own."""
     run.release()
@@ -163,6 +177,7 @@ ROWS = {
     "fit-classes-50": partial(fit_row, "qda", "50-classes", None),
     "auto-fit-small": partial(fit_row, "auto", "wdbc", None),
     "auto-fit-large": partial(fit_row, "auto", "wdbc", 5_000),
+    "fit-study": fit_study,
     "growth": growth,
     "two-workers": two_workers,
 }
