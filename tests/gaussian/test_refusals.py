@@ -3,7 +3,7 @@ import pytest
 
 from gdaserve.errors import FitError
 from gdaserve.gaussian import refusals
-from tests.gaussian.cases import KINDS, blobs, chances, fit, shares
+from tests.gaussian.cases import KINDS, blobs, chances, fit, held_out, shares, with_gaps
 
 
 def assert_regularised_kinds_fit(x, y):
@@ -42,8 +42,6 @@ def test_constant_in_one_class(kind):
 @pytest.mark.parametrize(
     ("column", "words"),
     [
-        (lambda x, y: y, "likely a leak"),
-        (lambda x, y: 0.1 * y + 1e9, "likely a leak"),
         (lambda x, y: 0.1, "same value"),
         (lambda x, y: 0, "same value"),
         (lambda x, y: np.where(x > 0, 0.1 + 0.2, 0.3), "same value"),
@@ -58,6 +56,19 @@ def test_a_column_that_no_kind_can_use(kind, column, words):
     with pytest.raises(FitError, match=words) as refusal:
         fit(kind, x, y)
     assert "column 'f2'" in str(refusal.value)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("column", [lambda y: y, lambda y: 0.1 * y + 1e9])
+def test_constant_in_every_class(column, gaps):
+    x, y = blobs()
+    x[:, 2] = column(y)
+    x = with_gaps(x, gaps)
+    for kind in ("lda", "qda", "naive-bayes"):
+        with pytest.raises(FitError, match=r"constant in column 'f2'.*singular.*rda or auto"):
+            fit(kind, x, y)
+    for kind in ("rda", "auto"):
+        assert (held_out(kind, x, y).log_densities.argmax(axis=1) == y)[~np.isnan(x[:, 2])].all()
 
 
 @pytest.mark.parametrize("kind", KINDS)

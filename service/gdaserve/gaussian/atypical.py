@@ -16,9 +16,14 @@ def is_atypical(scores: Scores, cutoff: float, features: int) -> Flags:
     """Whether even the nearest class is beyond the cut-off, which shrinks for a row with fewer features."""
     limits: Floats | float = cutoff
     if np.count_nonzero(scores.observed != features):
-        fewer = _chi_square(np.maximum(scores.observed, 1), NORMAL_TAIL) / _chi_square(features, NORMAL_TAIL)
-        limits = cutoff * np.where(scores.observed == features, 1, fewer)
+        limits = cutoff * cutoff_shares(scores.observed, features)
     return ~(nearest(scores.squared_distances) <= limits)
+
+
+def cutoff_shares(observed: Ints, features: int) -> Floats:
+    """How much of the cut-off applies to rows with so many measured features."""
+    fewer = _chi_square(np.maximum(observed, 1), NORMAL_TAIL) / _chi_square(features, NORMAL_TAIL)
+    return np.where(observed == features, 1, fewer)
 
 
 def nearest(squared_distances: Floats) -> Floats:

@@ -14,6 +14,7 @@ from gdaserve.gaussian.transform import PowerTransform
 
 # Correlations with an eigenvalue below this count as singular: rounding would reach the sixth digit.
 SINGULAR = 1e-10
+LEAST_SHRINKAGE = 1e-6  # from here up, no covariance is singular
 
 
 @dataclass(frozen=True)

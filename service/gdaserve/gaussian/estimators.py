@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
-from gdaserve.gaussian.covariances import Tuning, estimate, is_singular, normal_density
+from gdaserve.gaussian.coding import Coding
+from gdaserve.gaussian.covariances import LEAST_SHRINKAGE, Tuning, estimate, is_singular, normal_density
 from gdaserve.gaussian.density import Density
+from gdaserve.gaussian.dummies import smoothed
+from gdaserve.gaussian.em import EXACT, EXACT_FOLD, REGULARISED, NoMaximumError, expected
 from gdaserve.gaussian.folds import Sample, draw
 from gdaserve.gaussian.moments import Moments, Shape, measure
 from gdaserve.gaussian.refusals import Checks, must_pool
@@ -17,11 +20,12 @@ from gdaserve.gaussian.tuning import Search, tune
 from gdaserve.phrases import count
 
 Progress = Callable[[str], None]
-Refit = Callable[[Floats, Ints], Density]
+Refit = Callable[[Floats, Ints, Ints | None], Density]  # of rows, their classes and their subjects
 
 SAMPLE_ROWS = 20_000
 SAMPLE_NUMBERS = 4_000_000
-LEAST_SHRINKAGE = 1e-6  # from here up, no covariance is singular
+# The share of its overall variance that a feature gets if it varies only between classes.
+BETWEEN_ONLY = 0.01
 
 
 def quiet(message: str) -> None:
@@ -37,10 +41,12 @@ class Survey(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Complete rows to fit, and the settings that the user has fixed."""
+    """Rows to fit, with their text as dummies, and the settings that the user has fixed."""
 
     x: Floats
     y: Ints
+    groups: Ints | None
+    coding: Coding
     counts: Ints
     settings: Mapping[str, float]
     checks: Checks
@@ -51,7 +57,7 @@ class Task:
         moments = measure(self.x, self.y, len(self.counts), shape)
         self.checks.columns(self.x, moments)
         size = max(SAMPLE_ROWS // 4, min(SAMPLE_ROWS, SAMPLE_NUMBERS // self.x.shape[1]))
-        return Survey(moments, draw(self.x, self.y, moments, size))
+        return Survey(moments, draw(self.x, self.y, moments, size, self.groups))
 
 
 class Estimate(NamedTuple):
@@ -67,38 +73,58 @@ class Estimate(NamedTuple):
 def fixed(tuning: Tuning, task: Task) -> Estimate:
     task.checks.size(task.counts, tuning)
     survey = task.survey(tuning.shape)
-    if tuning.blend == 0:
-        task.checks.spread(survey.moments)
-    density = _final(survey.moments, survey, tuning, None, task.checks)
-    return Estimate(density, survey, lambda x, y: _of_fold(x, y, survey, tuning, None))
+    moments, coding = survey.moments, task.coding if tuning.shrinkage else None
+    task.checks.values(moments, tuning)
+    task.checks.spread(smoothed(moments, coding), tuning.blend)
+    if moments.gaps is not None and tuning.shape != "diagonal":
+        task.progress("Estimating around the gaps")
+        try:
+            moments = expected(
+                task.x, task.y, len(task.counts), tuning.shape, EXACT, None, survey.sample.rows
+            )
+        except NoMaximumError as error:
+            raise task.checks.no_maximum(error.covariances) from None
+    density = _final(smoothed(moments, coding), survey, tuning, None, task.checks)
+
+    def refit(x: Floats, y: Ints, subjects: Ints | None) -> Density:
+        moments = expected(x, y, len(task.counts), tuning.shape, EXACT_FOLD)
+        return _of_fold(smoothed(moments, coding), survey, tuning, None)
+
+    return Estimate(density, survey, refit)
 
 
 def tuned(task: Task, *, may_transform: bool) -> Estimate:
     blend, shrinkage = task.settings.get("blend"), task.settings.get("shrinkage")
-    checks, counts = replace(task.checks, is_tuned=True), task.counts
+    checks, counts, coding = replace(task.checks, is_tuned=True), task.counts, task.coding
     survey = task.survey("diagonal")
     if blend == 0:
-        checks.spread(survey.moments)
+        checks.spread(smoothed(survey.moments, coding), blend)
     # Tuning is free to pool, and to shrink as far as few rows need, but may well keep correlations.
     checks.size(counts, Tuning(1 if blend is None else blend, 0.5 if shrinkage is None else shrinkage))
     pools = shrinkage != 1 and must_pool(counts, task.x.shape[1])
-    search = Search(1.0 if pools else blend, shrinkage, counts / counts.sum())
+    search = Search(1.0 if pools else blend, shrinkage, counts / counts.sum(), coding)
 
-    def choose(x: Floats, y: Ints) -> tuple[Tuning, PowerTransform | None]:
-        candidate = fit_transform(x, y) if may_transform else None
-        chosen = tune(x, y, search, candidate)
+    def choose(x: Floats, y: Ints, subjects: Ints | None) -> tuple[Tuning, PowerTransform | None]:
+        candidate = fit_transform(x, y, coding.dummies) if may_transform else None
+        chosen = tune(x, y, subjects, search, candidate)
         return chosen, candidate if chosen.transform else None
 
-    task.progress(f"Tuning on {count(len(survey.sample.rows), 'row')}")
-    tuning, transform = choose(task.x[survey.sample.rows], task.y[survey.sample.rows])
-    moments = measure(task.x, task.y, len(counts), tuning.shape, transform)
-    return Estimate(
-        _final(moments, survey, tuning, transform, checks),
-        survey,
-        lambda x, y: _of_fold(x, y, survey, tuning, transform and with_powers(x, transform.powers)),
-        tuning,
-        (lambda x, y: _of_fold(x, y, survey, *choose(x, y))) if None in (blend, shrinkage) else None,
-    )
+    def of_fold(x: Floats, y: Ints, tuning: Tuning, transform: PowerTransform | None) -> Density:
+        moments = expected(x, y, len(counts), tuning.shape, REGULARISED, transform)
+        return _of_fold(smoothed(moments, coding), survey, tuning, transform)
+
+    def refit(x: Floats, y: Ints, subjects: Ints | None) -> Density:
+        return of_fold(x, y, tuning, transform and with_powers(x, transform.powers, coding.dummies))
+
+    def retune(x: Floats, y: Ints, subjects: Ints | None) -> Density:
+        return of_fold(x, y, *choose(x, y, subjects))
+
+    rows = survey.sample.rows
+    task.progress(f"Tuning on {count(len(rows), 'row')}")
+    tuning, transform = choose(task.x[rows], task.y[rows], survey.sample.subjects)
+    moments = expected(task.x, task.y, len(counts), tuning.shape, REGULARISED, transform, rows)
+    density = _final(smoothed(moments, coding), survey, tuning, transform, checks)
+    return Estimate(density, survey, refit, tuning, retune if None in (blend, shrinkage) else None)
 
 
 def _final(
@@ -110,9 +136,8 @@ def _final(
     return normal_density(moments.means, covariances, transform)
 
 
-def _of_fold(x: Floats, y: Ints, survey: Survey, tuning: Tuning, transform: PowerTransform | None) -> Density:
+def _of_fold(moments: Moments, survey: Survey, tuning: Tuning, transform: PowerTransform | None) -> Density:
     """A fold is never refused: the whole data was fit to use."""
-    moments = measure(x, y, len(survey.moments.counts), tuning.shape, transform)
     spare = _spare(survey, transform)
     covariances = estimate(moments, tuning, spare)
     if tuning.shrinkage < LEAST_SHRINKAGE and any(map(is_singular, covariances)):
@@ -122,5 +147,7 @@ def _of_fold(x: Floats, y: Ints, survey: Survey, tuning: Tuning, transform: Powe
 
 def _spare(survey: Survey, transform: PowerTransform | None) -> Floats:
     """The variances of all rows together, roughly, in the space where the model lives."""
-    spreads = survey.moments.overall()[1]
-    return spreads**2 if transform is None else np.ones(len(spreads))
+    moments = survey.moments
+    is_fixed = moments.flat.all(axis=0) & (moments.measured > 1).all(axis=0)
+    variances = moments.overall()[1] ** 2 if transform is None else 1
+    return np.where(is_fixed, BETWEEN_ONLY, 1) * variances

@@ -9,17 +9,23 @@ from gdaserve.arrays import Floats, Ints
 from gdaserve.gaussian.atypical import normal_cutoff
 from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.covariances import Tuning, normal_density
-from gdaserve.gaussian.density import Density
+from gdaserve.gaussian.density import BLOCK_NUMBERS, Density
+from gdaserve.gaussian.dummies import overall_by_feature
 from gdaserve.gaussian.estimators import Progress, Task, quiet
 from gdaserve.gaussian.held_out import HeldOut, cross_validate
 from gdaserve.gaussian.kinds import KINDS, Kind
+from gdaserve.gaussian.parallel import in_order
 from gdaserve.gaussian.ranges import Ranges
 from gdaserve.gaussian.refusals import Checks
+from gdaserve.gaussian.tiles import chunk_rows, chunks
+
+# A column with fewer values in the sample takes its range from all the rows that have it.
+LEAST_SAMPLED = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`centres` and `spreads` are the raw means and standard deviations of all rows."""
+    """`centres` and `spreads` are the raw mean and standard deviation of each feature's measured values."""
 
     density: Density
     cutoff: float
@@ -41,20 +47,24 @@ def fit(
     groups: Ints | None = None,
     **settings: float,
 ) -> tuple[Fit, Callable[[], HeldOut]]:
-    """Fit complete rows, or raise FitError. No priors enter, so a request may replace them.
+    """Fit the rows, or raise FitError. No priors enter, so a request may replace them.
+
+    NaN is a gap. `groups` names each row's subject, whose rows stay in one fold.
 
     The second result scores these rows as if each were new. It is left to the caller, since it repeats all
     the tuning in every fold.
     """
     coding = coding or Coding([0] * len(features))
-    given, x, features = x, coding.expand(x), [features[at] for at in coding.owners]
-    checks, counts = Checks(kind, features, classes), np.bincount(y, minlength=len(classes))
+    checks, counts = Checks(kind, features, classes, coding), np.bincount(y, minlength=len(classes))
     checks.counts(counts)
-    task = Task(x, y, counts, settings, checks, progress)
+    task = Task(_expanded(x, coding), y, groups, coding, counts, settings, checks, progress)
     estimate = KINDS[kind].estimate(task)
     moments, sample = estimate.survey
-    centres, spreads = (given.mean(axis=0), given.std(axis=0)) if coding.has_text else moments.overall()
-    ranges = Ranges.measure(given[sample.rows], y[sample.rows], centres, spreads)
+    centres, spreads = overall_by_feature(moments, coding)
+    rows = sample.rows
+    if moments.gaps is not None and (scarce := (~np.isnan(x[rows])).sum(axis=0) < LEAST_SAMPLED).any():
+        rows = np.union1d(rows, np.flatnonzero(~np.isnan(x[:, scarce]).all(axis=1)))
+    ranges = Ranges.measure(x[rows], y[rows], centres, spreads, coding.levels)
     progress("Scoring held-out rows")
     trial, cutoff = KINDS[kind].validate(task, estimate)
 
@@ -62,9 +72,22 @@ def fit(
         if estimate.retune is None:
             return trial
         # Distances under another tuning are on another scale than the cut-off, so the flags stay.
-        return replace(trial, log_densities=cross_validate(x, y, sample, estimate.retune, progress)[0])
+        return replace(trial, log_densities=cross_validate(task, sample, estimate.retune, progress)[0])
 
     return Fit(estimate.density, cutoff, estimate.tuning, centres, spreads, ranges), held_out
+
+
+def _expanded(x: Floats, coding: Coding) -> Floats:
+    """`coding.expand`, in blocks that stay in the cache."""
+    if not coding.has_text:
+        return x
+    columns = np.empty((len(x), len(coding.owners)))
+
+    def expand(part: slice) -> None:
+        columns[part] = coding.expand(x[part])
+
+    list(in_order(expand, list(chunks(len(x), chunk_rows(columns.shape[1], BLOCK_NUMBERS // 4))), x.size))
+    return columns
 
 
 def fit_of_parameters(priors: Floats, means: Floats, covariances: Floats) -> Fit:

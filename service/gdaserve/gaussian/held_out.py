@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.gaussian.atypical import choose_cutoff, nearest
+from gdaserve.gaussian.atypical import choose_cutoff, cutoff_shares, nearest
 from gdaserve.gaussian.covariances import Tuning, estimate, is_singular, normal_density
 from gdaserve.gaussian.dense import Pooled
 from gdaserve.gaussian.density import FARTHEST
 from gdaserve.gaussian.estimators import Estimate, Progress, Refit, Task, quiet
-from gdaserve.gaussian.folds import Sample, deal, draw
+from gdaserve.gaussian.folds import Sample, deal, draw, split
 from gdaserve.gaussian.leave_one_out import leave_one_out
-from gdaserve.gaussian.moments import measure
+from gdaserve.gaussian.moments import has_gaps, measure
 from gdaserve.gaussian.normal import Normal
 from gdaserve.gaussian.tuning import BLENDS, MOST_WORK, work
 from gdaserve.phrases import count
@@ -32,7 +32,9 @@ class HeldOut:
 
 
 def by_leave_one_out(task: Task, fitted: Estimate) -> tuple[HeldOut, float]:
-    """For normal densities with no shrinkage, which have a closed form."""
+    """For normal densities with no shrinkage, which have a closed form if rows are whole and independent."""
+    if task.groups is not None or fitted.survey.moments.gaps is not None:
+        return by_folds(task, fitted)
     assert isinstance(fitted.density, Normal)
     x, y, rows = task.x, task.y, None
     if len(x) * len(task.counts) > max(HELD_OUT_NUMBERS, x.size):
@@ -66,25 +68,36 @@ def _without(task: Task, row: int, tuning: Tuning) -> Floats:
 
 def by_folds(task: Task, fitted: Estimate) -> tuple[HeldOut, float]:
     """For any density."""
-    logs, distances, rows, method = cross_validate(task.x, task.y, fitted.survey.sample, fitted.refit, quiet)
+    logs, distances, rows, method = cross_validate(task, fitted.survey.sample, fitted.refit, quiet)
     cutoff = choose_cutoff(distances, task.x.shape[1])
     return HeldOut(logs, rows, distances > cutoff, method), cutoff
 
 
 def cross_validate(
-    x: Floats, y: Ints, sample: Sample, refit: Refit, progress: Progress
+    task: Task, sample: Sample, refit: Refit, progress: Progress
 ) -> tuple[Floats, Floats, Ints | None, str]:
-    """Log densities, nearest squared distances, the rows that they belong to, and the method's name."""
-    pool, labels = x[sample.rows], y[sample.rows]
-    classes = int(labels.max()) + 1
-    folds = deal(labels, 10 if work(len(pool), x.shape[1], classes, BLENDS, 10) < MOST_WORK / 8 else 5)
-    logs, distances = np.empty((2, len(pool), classes))
+    """Log densities, nearest squared distances, the rows that they belong to, and the method's name.
+
+    The distance of a row with gaps is scaled up to all the features.
+    """
+    pool, labels, subjects = task.x[sample.rows], task.y[sample.rows], sample.subjects
+    classes, features = len(task.counts), pool.shape[1]
+    is_light = work(len(pool), features, classes, BLENDS, 10) < MOST_WORK / 8
+    is_light &= not (has_gaps(pool) and len(pool) < len(task.x))  # EM runs in every fold
+    if subjects is not None:
+        task.checks.subjects(labels, subjects)
+    folds = deal(labels, 10 if is_light else 5, subjects)
+    logs, distances = np.empty((len(pool), classes)), np.empty(len(pool))
     for number, held in enumerate(folds, 1):
         progress(f"Cross-validating, fold {number} of {len(folds)}")
-        logs[held], distances[held] = refit(pool[~held], labels[~held]).score_finitely(pool[held])
+        train, scored = split(pool, held)
+        density = refit(train, labels[~held], None if subjects is None else subjects[~held])
+        logs[held], found = density.score_finitely(scored)
+        distances[held] = nearest(found) / cutoff_shares(features - np.isnan(scored).sum(axis=1), features)
     order = np.flatnonzero(sample.fair)[np.argsort(sample.rows[sample.fair])]
-    rows = None if len(order) == len(x) else sample.rows[order]
-    return logs[order], nearest(distances[order]), rows, f"{len(folds)}-fold cross-validation{_sampled(rows)}"
+    rows = None if len(order) == len(task.x) else sample.rows[order]
+    method = f"{len(folds)}-fold cross-validation{'' if subjects is None else ' by subject'}{_sampled(rows)}"
+    return logs[order], distances[order], rows, method
 
 
 def _sampled(rows: Ints | None) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.gaussian.moments import class_rows
-from gdaserve.gaussian.transform import PowerTransform
+from gdaserve.gaussian.transform import PowerTransform, standardise, varies
 
 LEVELS = np.arange(1, 20) / 20
 _NORMAL = np.array(list(map(NormalDist().inv_cdf, LEVELS)))
@@ -42,24 +42,26 @@ class Ranges:
     fences: Floats | None
 
     @classmethod
-    def measure(cls, x: Floats, y: Ints, centres: Floats, spreads: Floats) -> Self:
-        """Everything is rounded outwards, and the extremes most, since they are values of single rows."""
+    def measure(cls, x: Floats, y: Ints, centres: Floats, spreads: Floats, levels: Ints) -> Self:
+        """Everything is rounded outwards, and the extremes most, since they are values of single rows.
+
+        A column with `levels` is text, and its ends and fences enclose all their positions.
+        """
         ordered = np.sort(x, axis=0)
         first, median, third = _quantiles(ordered, np.array([0.25, 0.5, 0.75]))
         step = spreads * 2 ** np.floor(
             np.log2(np.where(third > first, third - first, spreads) / spreads / 30)
         )
-        groups = [
-            _quantiles(np.sort(rows, axis=0), LEVELS)
-            if len(rows) >= QUANTILE_ROWS
-            else rows.mean(axis=0) + _NORMAL[:, None] * rows.std(axis=0)
-            for rows in (x, *(x[members] for members in class_rows(y, y.max() + 1)))
-        ]
+        groups = list(map(_class_quantiles, (x, *(x[members] for members in class_rows(y, y.max() + 1)))))
         # The offset keeps the round values of counts off the steps, where a change of units could tip them.
-        lows, highs = (np.floor((pick(groups, axis=0) - centres) / step - 0.137) for pick in (np.min, np.max))
+        lows, highs = (
+            np.floor((pick.reduce(groups) - centres) / step - 0.137) for pick in (np.fmin, np.fmax)
+        )
         digits = (-np.floor(np.log10(step))).astype(int).tolist()
         medians = np.array(list(map(round, median.tolist(), digits)))
-        ends, fences = _extremes(x, ordered, median, spreads)
+        ends, at = np.array([np.full(len(levels), -1.0), levels]), levels == 0
+        fences = ends.copy()
+        ends[:, at], fences[:, at] = _extremes(x[:, at], ordered[:, at], median[at], spreads[at])
         return cls(centres + step * lows, centres + step * (highs + 2), medians, ends, fences)
 
     @classmethod
@@ -86,8 +88,8 @@ class Ranges:
         A column that is not may still be a subgroup, such as the largest tumours. It is not that either if
         most of it is beyond all training values, or if a change of unit would mend it.
         """
-        ordered, measured = np.sort(x, axis=0), len(x) - np.isnan(x).sum(axis=0)
-        own = _quantiles(ordered, LEVELS, np.maximum(measured, 1))
+        ordered, measured = np.sort(x, axis=0), _measured(x)
+        own = _quantiles(ordered, LEVELS)
         narrow = (4 * _width(own) < np.minimum(_width(self.lows), _width(self.highs))) & (measured >= 20)
         narrow &= (own[1] < 0) & (own[-2] > 0)  # any other column is also moved by a change of unit
         suspects: Flags = (
@@ -141,10 +143,22 @@ def _shape(quantiles: Floats) -> Floats:
     return shape
 
 
-def _quantiles(ordered: Floats, levels: Floats, rows: Ints | None = None) -> Floats:
-    """Of sorted columns, of which only the first `rows` count."""
-    places = levels[:, None] * (np.full(ordered.shape[1], len(ordered)) if rows is None else rows)
-    return np.take_along_axis(ordered, places.astype(np.intp), axis=0)
+def _measured(x: Floats) -> Ints:
+    counts: Ints = len(x) - np.isnan(x).sum(axis=0)
+    return counts
+
+
+def _quantiles(ordered: Floats, levels: Floats) -> Floats:
+    """Of sorted columns, whose gaps come last."""
+    return np.take_along_axis(ordered, (levels[:, None] * _measured(ordered)).astype(np.intp), axis=0)
+
+
+def _class_quantiles(x: Floats) -> Floats:
+    """Those of a normal distribution for a column with few values, and NaN for one with none."""
+    measured, (_, centres, spreads) = _measured(x), standardise(x)
+    normal = centres + _NORMAL[:, None] * spreads * varies(x)
+    is_normal = (measured > 0) & (measured < QUANTILE_ROWS)
+    return np.where(is_normal, normal, _quantiles(np.sort(x, axis=0), LEVELS))
 
 
 def _extremes(x: Floats, ordered: Floats, median: Floats, spreads: Floats) -> tuple[Floats, Floats]:
@@ -153,12 +167,13 @@ def _extremes(x: Floats, ordered: Floats, median: Floats, spreads: Floats) -> tu
     That multiple is somewhat over what the most extreme rows would have needed had they been held out,
     so that heavy tails and many features do not flag clean rows.
     """
-    rows, spare = len(ordered), 1 + len(ordered) // 200
-    inner_low, inner_high = ordered[spare], ordered[-1 - spare]
+    rows, spare = _measured(x), 1 + len(x) // 200
+    inner_low, inner_high = np.take_along_axis(
+        ordered, np.array([1 + rows // 200, rows - 2 - rows // 200]), 0
+    )
     slack = np.where(inner_high > inner_low, GROSS * (inner_high - inner_low), np.inf)
     gross = np.count_nonzero(((x < inner_low - slack) | (x > inner_high + slack)).any(axis=1))
-    if gross > spare or rows < 20:  # they are no slips then, but the data's own tails
-        slack[:] = np.inf
+    slack[(gross > spare) | (rows < 20)] = np.inf  # they are no slips then, but the data's own tails
     first, last = (ordered < inner_low - slack).sum(axis=0), (ordered <= inner_high + slack).sum(axis=0) - 1
     ends = np.take_along_axis(ordered, np.array([first, last]), 0)
     seconds = np.take_along_axis(ordered, np.array([first + 1, last - 1]), 0)
@@ -177,17 +192,18 @@ def _extremes(x: Floats, ordered: Floats, median: Floats, spreads: Floats) -> tu
 
     # An end with no other value near it, such as the only 1 in a column of zeros, says nothing about tails.
     needed = np.abs(ends - seconds) / np.where(seconds == median, np.inf, reach(seconds))
-    multiples = np.full(ends.shape, 0.5 + 25 / rows)
+    multiples = np.zeros(ends.shape)
     for is_long in (False, True):  # apart, so that one long tail does not widen every other fence
         alike = needed[(reach(seconds) > 1.2 * body) == is_long]
         if len(alike) >= spare:
             multiples[(reach(ends) > 1.2 * body) >= is_long] = max(
                 multiples.max(), 1.3 * np.sort(alike)[-spare]
             )
-    fences = outwards(reach(ends) * (1 + multiples))
+    fences = outwards(reach(ends) * (1 + np.maximum(multiples, 0.5 + 25 / rows)))
     # An amount that stays well above 0 is also far out at a fraction of its least value.
     if (is_amount := seconds[0] > np.maximum(median / 4, 0)).any() and ends[0, is_amount].min() > 0:
-        fraction = min(1 / (1.5 + 50 / rows), (ends[0, is_amount] / seconds[0, is_amount]).min() ** 2)
+        drop = (ends[0, is_amount] / seconds[0, is_amount]).min() ** 2
+        fraction = np.minimum(1 / (1.5 + 50 / rows[is_amount]), drop)
         least = 2 ** (np.floor(6 * np.log2(ends[0, is_amount] * fraction / spreads[is_amount])) / 6)
         fences[0, is_amount] = np.maximum(fences[0, is_amount], least * spreads[is_amount])
     return outwards(reach(ends)), fences

@@ -7,9 +7,12 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import FitError, Remedy
+from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.covariances import SINGULAR, Tuning, is_singular
+from gdaserve.gaussian.dummies import first_shares
 from gdaserve.gaussian.factor import correlations
-from gdaserve.gaussian.moments import ROUNDING, Moments
+from gdaserve.gaussian.moments import ROUNDING, Moments, class_rows
+from gdaserve.gaussian.transform import varies
 from gdaserve.phrases import count, names, quote, series
 
 # Variances between these can be squared, inverted and summed without leaving the range of a float.
@@ -25,6 +28,7 @@ class Checks:
     kind: str
     features: Sequence[str]
     classes: Sequence[str]
+    coding: Coding
     is_tuned: bool = False
 
     def counts(self, counts: Ints) -> None:
@@ -46,12 +50,12 @@ class Checks:
 
     def size(self, counts: Ints, tuning: Tuning) -> None:
         """Too few rows for the covariances, or too many numbers in them."""
-        features, rows, classes = len(self.features), int(counts.sum()), len(counts)
+        features, rows, classes = len(self.coding.owners), int(counts.sum()), len(counts)
         few = counts <= features
         if tuning.shrinkage == 0 and tuning.blend == 0 and few.any():
             raise FitError(
                 f"{self._subject} needs at least {features + 1:,} rows in every class for "
-                f"{count(features, 'feature')}, but {self._sizes(counts, few)}.",
+                f"{self._width}, but {self._sizes(counts, few)}.",
                 self._regularise,
                 "add rows",
                 "use fewer features",
@@ -59,7 +63,7 @@ class Checks:
         if tuning.shrinkage == 0 and rows - classes < features:
             raise FitError(
                 f"{self._subject} needs at least {features + classes:,} rows for "
-                f"{count(features, 'feature')} and {classes:,} classes, but there are {rows:,}.",
+                f"{self._width} and {classes:,} classes, but there are {rows:,}.",
                 self._regularise,
                 "add rows",
                 "use fewer features",
@@ -75,6 +79,8 @@ class Checks:
     @np.errstate(all="ignore")
     def columns(self, x: Floats, moments: Moments) -> None:
         """Features that no kind can use."""
+        if (empty := moments.measured.sum(axis=0) < 2).any():
+            raise FitError(f"Fewer than 2 rows have a value in {self._columns(empty)}.", self._exclude(empty))
         centres, spreads = moments.overall()
         if (huge := ~(spreads < MOST_SPREAD)).any():
             raise FitError(
@@ -85,7 +91,7 @@ class Checks:
         flat = moments.flat
         tiny = np.count_nonzero(~flat & (moments.variances < LEAST_SPREAD**2), axis=0) > 0
         for column in np.flatnonzero(spreads < LEAST_SPREAD):
-            tiny[column] = np.ptp(x[:, column]) > 0
+            tiny[column] = varies(x[:, column])
         if tiny.any():
             raise FitError(
                 f"The values in {self._columns(tiny)} differ by too little to square.",
@@ -95,39 +101,100 @@ class Checks:
             raise FitError(
                 f"Every row has the same value in {self._columns(constant)}, which says nothing about "
                 "the class.",
-                _exclude(constant),
-            )
-        if (leaks := np.count_nonzero(~flat, axis=0) == 0).any():
-            raise FitError(
-                f"The value in {self._columns(leaks)} is constant within every class and differs "
-                "between them, so it is likely a leak: a copy of the label.",
-                _exclude(leaks),
+                self._exclude(constant),
             )
 
-    def spread(self, moments: Moments) -> None:
-        """A class with no variance of its own, where nothing is blended in."""
+    def subjects(self, y: Ints, subjects: Ints) -> None:
+        for label, rows in zip(self.classes, class_rows(y, len(self.classes)), strict=True):
+            if not np.ptp(subjects[rows]):
+                raise FitError(
+                    f"The rows of class {quote(label)} are all from one subject, so the model cannot be "
+                    "validated on a subject that it has not seen.",
+                    "add subjects, merge or remove such classes",
+                    "check the column that names the subjects",
+                )
+
+    def values(self, moments: Moments, tuning: Tuning) -> None:
+        """Too few values between the gaps, or a text value that a class lacks, where nothing is tuned."""
+        width, measured = len(self.coding.owners), moments.measured
+        least = {"pooled": 1, "diagonal": 2, "separate": width + 1}[tuning.shape]
+        for label, few in zip(self.classes, measured < least, strict=True):
+            if few.any():
+                raise FitError(
+                    f"{self._subject} needs at least {count(least, 'value')} of each feature in every class, "
+                    f"but class {quote(label)} has fewer in {self._columns(few)}.",
+                    self._regularise,
+                    self._exclude(few),
+                )
+        if tuning.shape == "pooled" and (few := measured.sum(axis=0) < width + len(measured)).any():
+            raise FitError(
+                f"{self._subject} needs at least {width + len(measured):,} values of each feature for "
+                f"{self._width} and {len(measured):,} classes, but there are fewer in {self._columns(few)}.",
+                self._regularise,
+                self._exclude(few),
+            )
+        absent = np.minimum(moments.means, first_shares(moments, self.coding)) < 0.5 / measured
+        for label, lacks in zip(self.classes, absent & self.coding.is_text[self.coding.owners], strict=True):
+            if tuning.shape == "separate" and lacks.any():
+                raise FitError(
+                    f"{self._subject} needs every value of a text feature in every class, but class "
+                    f"{quote(label)} lacks a value of {self._columns(lacks)}.",
+                    self._regularise,
+                    self._exclude(lacks),
+                )
+
+    def spread(self, moments: Moments, blend: float) -> None:
+        """No variance within the classes, or within one of them if nothing is blended in."""
+        if (flat := moments.flat.all(axis=0)).any():
+            raise FitError(
+                f"{self._subject} needs every feature to vary within the classes, but every class is "
+                f"constant in {self._columns(flat)}, so the covariance is singular.",
+                self._regularise,
+                self._exclude(flat),
+            )
         for label, flat in zip(self.classes, moments.flat, strict=True):
-            if flat.any():
+            if blend == 0 and flat.any():
                 raise FitError(
                     f"{self._subject} needs every feature to vary within every class, but class "
                     f"{quote(label)} is constant in {self._columns(flat)}.",
                     self._regularise,
-                    _exclude(flat),
+                    self._exclude(flat),
                 )
 
     def rank(self, covariances: Floats) -> None:
-        for label, covariance in zip(self.classes, covariances, strict=False):
-            if is_singular(covariance):
-                values, vectors = np.linalg.eigh(correlations(covariance))
-                loadings = (vectors[:, values <= max(SINGULAR, values[0])] ** 2).sum(axis=1)
-                involved = loadings > 1e-6 * loadings.max()
-                where = "every class" if len(covariances) == 1 else f"class {quote(label)}"
-                raise FitError(
-                    f"Within {where}, {self._columns(involved)} are collinear: one follows from the rest, so "
-                    f"{self._subject} cannot invert the covariance.",
-                    self._regularise,
-                    "exclude one of them",
-                )
+        if any(map(is_singular, covariances)):
+            where, involved = self._weakest(covariances, 1e-6)
+            is_one = len(self._names(involved)) == 1
+            raise FitError(
+                f"Within {where}, {'the values of ' * is_one}{self._columns(involved)} are collinear: one "
+                f"follows from the rest, so {self._subject} cannot invert the covariance.",
+                self._regularise,
+                self._exclude(involved) if is_one else "exclude one of them",
+            )
+
+    def no_maximum(self, covariances: Floats) -> FitError:
+        where, involved = self._weakest(covariances, 1e-3)
+        return FitError(
+            f"Within {where}, too few rows have {self._columns(involved)} together, or these are collinear, "
+            f"so {self._subject} cannot estimate the covariance.",
+            self._regularise,
+            "add rows",
+            "exclude the columns with the most gaps",
+        )
+
+    def _weakest(self, covariances: Floats, least_loading: float) -> tuple[str, Flags]:
+        """The first singular class, or else the nearest to it, and the columns that make it so."""
+        spectra = [np.linalg.eigh(correlations(covariance)) for covariance in covariances]
+        k = int(np.argmin([max(values[0], SINGULAR) for values, _ in spectra]))
+        values, vectors = spectra[k]
+        loadings = (vectors[:, values <= max(SINGULAR, values[0])] ** 2).sum(axis=1)
+        where = "every class" if len(covariances) == 1 else f"class {quote(self.classes[k])}"
+        return where, loadings > least_loading * loadings.max()
+
+    @property
+    def _width(self) -> str:
+        width = len(self.coding.owners)
+        return count(width, "feature") + " (counting text as its dummies)" * (width > len(self.features))
 
     @property
     def _subject(self) -> str:
@@ -139,8 +206,14 @@ class Checks:
             return Remedy("leave the blend and the shrinkage to be tuned")
         return Remedy("set {} to rda or auto", "kind")
 
+    def _names(self, chosen: Flags) -> list[str]:
+        return [self.features[at] for at in np.unique(self.coding.owners[chosen]).tolist()]
+
+    def _exclude(self, chosen: Flags) -> str:
+        return "exclude those columns" if len(self._names(chosen)) > 1 else "exclude that column"
+
     def _columns(self, chosen: Flags) -> str:
-        found = [self.features[column] for column in np.flatnonzero(chosen).tolist()]
+        found = self._names(chosen)
         return f"column{'s' * (len(found) > 1)} {names(found, 8)}"
 
     def _sizes(self, counts: Ints, chosen: Flags) -> str:
@@ -155,7 +228,3 @@ class Checks:
 def must_pool(counts: Ints, features: int) -> bool:
     """Whether a matrix for each class would be too many numbers."""
     return len(counts) * features**2 > max(MOST_NUMBERS, int(counts.sum()) * features)
-
-
-def _exclude(chosen: Flags) -> str:
-    return "exclude those columns" if chosen.sum() > 1 else "exclude that column"

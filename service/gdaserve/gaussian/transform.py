@@ -4,13 +4,14 @@ from dataclasses import astuple, dataclass, fields
 
 import numpy as np
 
-from gdaserve.arrays import Floats, Ints
+from gdaserve.arrays import Flags, Floats, Ints
 
 # Yeo-Johnson treats the two sides alike about a power of 1, which changes nothing.
 WIDEST_POWER = 3.0
 POWERS = 1 + np.array(sorted(np.arange(-WIDEST_POWER, WIDEST_POWER + 0.1, 0.25), key=abs))
 # No standardised value of n rows exceeds √n, so a wider range is not from any training set.
 WIDEST_RANGE = 1e6
+NO_DUMMIES: Ints = np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,43 +80,62 @@ class PowerTransform:
         return found
 
 
-def standardise(x: Floats) -> tuple[Floats, Floats, Floats]:
-    """The standardised rows, with their centres and spreads. A constant feature keeps its unit."""
-    centres, spreads = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 0)
-    spreads[spreads == 0] = 1
+def varies(x: Floats) -> Flags:
+    """The columns that have two different values."""
+    differ: Flags = np.fmax.reduce(x) > np.fmin.reduce(x)
+    return differ
+
+
+def standardise(x: Floats, dummies: Ints = NO_DUMMIES) -> tuple[Floats, Floats, Floats]:
+    """The standardised rows, with their centres and spreads.
+
+    A constant feature keeps its unit, and a dummy stays 0 or 1.
+    """
+    missing = np.isnan(x)
+    measured = np.maximum(len(x) - missing.sum(axis=0), 1)
+    centres = np.where(missing, 0, x).sum(axis=0) / measured
+    spreads = np.sqrt((np.where(missing, 0, x - centres) ** 2).sum(axis=0) / measured)
+    spreads[~varies(x) | (spreads == 0)] = 1
+    centres[dummies], spreads[dummies] = 0, 1
     return (x - centres) / spreads, centres, spreads
 
 
-def fit_transform(x: Floats, y: Ints) -> PowerTransform:
+def fit_transform(x: Floats, y: Ints, dummies: Ints = NO_DUMMIES) -> PowerTransform:
     """Choose each feature's power from a grid, by the likelihood of normal classes with a common variance."""
     standard = standardise(x)[0]
     # Any power maps two values to two values, and its likelihood would only reward the Jacobian.
-    free = ((standard > standard.min(axis=0)) & (standard < standard.max(axis=0))).any(axis=0)
+    free = ((standard > np.fmin.reduce(standard)) & (standard < np.fmax.reduce(standard))).any(axis=0)
     shaped = standard[np.argsort(y, kind="stable")][:, free]
     counts = np.bincount(y)
     starts = np.cumsum(counts) - counts
+    gaps = np.nonzero(np.isnan(shaped))
+    measured = np.add.reduceat(~np.isnan(shaped), starts, dtype=np.intp)
+    shaped[gaps] = 0
     signs, logs = np.copysign(1.0, shaped), np.log(1 + np.abs(shaped))
-    tilt = (signs * logs).mean(axis=0)  # the mean log slope, for each unit of power above 1
+    tilt = (signs * logs).sum(axis=0) / measured.sum(
+        axis=0
+    )  # the mean log slope, for each unit of power above 1
     likelihoods = []
     for power in POWERS:
         values = _bend(signs, logs, signs * (power - 1))
-        values -= np.repeat(np.add.reduceat(values, starts) / counts[:, None], counts, axis=0)
-        variances = np.einsum("ij,ij->j", values, values) / len(y)
+        values -= np.repeat(np.add.reduceat(values, starts) / np.maximum(measured, 1), counts, axis=0)
+        values[gaps] = 0
+        variances = np.einsum("ij,ij->j", values, values) / measured.sum(axis=0)
         likelihoods.append((power - 1) * tilt - np.log(variances + 1e-20) / 2)
     powers = np.ones(len(free))
     # Rounding must not break a tie, which goes to the power nearest 1.
     powers[free] = POWERS[np.argmax(likelihoods >= np.max(likelihoods, axis=0) - 1e-9, axis=0)]
-    return with_powers(x, powers)
+    return with_powers(x, powers, dummies)
 
 
-def with_powers(x: Floats, powers: Floats) -> PowerTransform:
+def with_powers(x: Floats, powers: Floats, dummies: Ints = NO_DUMMIES) -> PowerTransform:
     """The transform with these powers, on the centre, spread and range of these rows."""
-    standard, centres, spreads = standardise(x)
+    standard, centres, spreads = standardise(x, dummies)
     # Outwards to half a standard deviation, since the exact ends are values of single training rows. The
     # margin keeps the round values of counts and flags off the steps, where a change of units could tip them.
     lows, highs = (
-        np.floor(2 * standard.min(axis=0) - 0.137) / 2,
-        np.ceil(2 * standard.max(axis=0) + 0.137) / 2,
+        np.floor(2 * np.fmin.reduce(standard, initial=0) - 0.137) / 2,
+        np.ceil(2 * np.fmax.reduce(standard, initial=0) + 0.137) / 2,
     )
     return PowerTransform(centres, spreads, powers, lows, highs)
 

@@ -7,9 +7,13 @@ from itertools import product
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
+from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.covariances import SINGULAR, Tuning, blended_variances
-from gdaserve.gaussian.folds import deal
-from gdaserve.gaussian.moments import measure
+from gdaserve.gaussian.dummies import smoothed
+from gdaserve.gaussian.em import TUNING_FOLD, expected, fillers
+from gdaserve.gaussian.filling import Block
+from gdaserve.gaussian.folds import deal, split
+from gdaserve.gaussian.moments import Moments, Shape, has_gaps, stretched_residuals
 from gdaserve.gaussian.transform import PowerTransform, standardise
 
 # Both run from the simplest model to the freest, and a tie goes to the first.
@@ -33,25 +37,29 @@ WORST_LOSS = 15.0
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """What is fixed, and the classes' shares of the whole data."""
+    """What is fixed, the classes' shares of the whole data, and which columns are dummies."""
 
     blend: float | None
     shrinkage: float | None
     shares: Floats
+    coding: Coding
 
 
 @np.errstate(all="ignore")
-def tune(x: Floats, y: Ints, search: Search, transform: PowerTransform | None) -> Tuning:
+def tune(
+    x: Floats, y: Ints, subjects: Ints | None, search: Search, transform: PowerTransform | None
+) -> Tuning:
     """The best settings for a Sample's rows, with and without `transform` if there is one."""
-    spaces = [standardise(x)[0]]
+    spaces = [standardise(x, search.coding.dummies)[0]]
     if transform is not None:
         spaces.append(transform.apply(x)[0])
     blends = BLENDS if search.blend is None else (search.blend,)
     shrinkages = np.array(SHRINKAGES if search.shrinkage is None else [search.shrinkage])
-    folds, correlated = _plan(y, x.shape[1], search)
+    folds, correlated = _plan(x, y, subjects, search)
+    shape = Tuning(min(correlated), shrinkages.min()).shape
     losses = np.zeros((len(spaces), len(blends), len(shrinkages)))
     for (index, space), held in product(enumerate(spaces), folds):
-        fold = _Fold(space, y, held, search.shares)
+        fold = _Fold(space, y, held, search.shares, search.coding, shape)
         for place, blend in enumerate(blends):
             tried = (shrinkages == 1) | (blend in correlated)
             losses[index, place, ~tried] = np.inf
@@ -81,31 +89,54 @@ def work(rows: int, features: int, classes: int, blends: tuple[float, ...], fold
     return matrices * (folds * each + scored * features * (rank + 100)) + len(blends) * scored * classes * 3e3
 
 
-def _plan(y: Ints, features: int, search: Search) -> tuple[list[Flags], tuple[float, ...]]:
-    for folds, blends in PLANS:  # the last plan stands, whatever it costs
+def _plan(x: Floats, y: Ints, subjects: Ints | None, search: Search) -> tuple[list[Flags], tuple[float, ...]]:
+    # With gaps every fold runs EM, so the most thorough plan is passed over.
+    for folds, blends in PLANS[has_gaps(x) :]:  # the last plan stands, whatever it costs
         correlated: tuple[float, ...] = blends if search.blend is None else (search.blend,)
-        if work(len(y), features, len(search.shares), correlated, folds) <= MOST_WORK:
+        if work(len(y), x.shape[1], len(search.shares), correlated, folds) <= MOST_WORK:
             break
-    return deal(y, folds)[: -(-SCORED_ROWS * folds // len(y))], correlated
+    return deal(y, folds, subjects)[: -(-SCORED_ROWS * folds // len(y))], correlated
 
 
 class _Fold:
     """One split. An eigendecomposition of each blended correlation matrix serves every shrinkage."""
 
-    def __init__(self, x: Floats, y: Ints, held: Flags, shares: Floats) -> None:
-        train, self.labels = x[~held], y[~held]
-        self.wide = len(train) < x.shape[1]
-        self.moments = measure(train, self.labels, len(shares), "diagonal")
-        self.residuals = train - self.moments.means[self.labels]
-        self.own: dict[int, Floats] = {}
-        self.rows, self.truth = x[held], y[held]
+    def __init__(
+        self,
+        x: Floats,
+        y: Ints,
+        held: Flags,
+        shares: Floats,
+        coding: Coding | None = None,
+        shape: Shape = "separate",
+    ) -> None:
+        (train, self.rows), self.labels, self.truth = split(x, held), y[~held], y[held]
+        self.wide, self.missing = len(train) < x.shape[1], np.isnan(self.rows)
+        shape = shape if has_gaps(x) and not self.wide else "diagonal"
+        moments = expected(train, self.labels, len(shares), shape, TUNING_FOLD)
+        self.moments = smoothed(moments, coding)
+        self.residuals = stretched_residuals(train, self.labels, moments)
+        self.own: dict[int, Floats] = dict(enumerate(moments.scatters))
+        self.filled = self._filled(moments) if self.missing.any() else None
         self.log_shares = np.log(shares)
         self.weights = (shares / np.bincount(y))[self.truth]  # undoes the Sample's favour to rare classes
+
+    def _filled(self, moments: Moments) -> list[Floats]:
+        """The held-out rows less each class's mean, with the gaps as that class would fill them.
+
+        Filling once for all settings is an approximation, which spares solving every row for each of them.
+        """
+        if not len(moments.scatters):
+            return [np.where(self.missing, 0, self.rows - mean) for mean in moments.means]
+        block, pairs = Block(self.rows), zip(moments.means, fillers(moments, TUNING_FOLD), strict=True)
+        return [block.filled(mean, filler)[0] for mean, filler in pairs]
 
     @cached_property
     def pooled(self) -> Floats:
         """Made on first use, so that a search among diagonal models holds no matrix."""
-        return self.residuals.T @ self.residuals / self.moments.freedom
+        scatters = self.moments.scatters
+        scatter: Floats = scatters.sum(axis=0) if len(scatters) else self.residuals.T @ self.residuals
+        return scatter / self.moments.freedom
 
     def losses(self, blend: float, shrinkages: Floats) -> Floats:
         moments = self.moments
@@ -124,9 +155,12 @@ class _Fold:
 
     def _independent(self, variances: Floats) -> Floats:
         """−2 log densities (classes, 1, rows) with no correlations, but for a constant."""
-        means = self.moments.means
-        deviances: Floats = (1 / variances) @ (self.rows**2).T - 2 * (means / variances) @ self.rows.T
-        deviances += (means**2 / variances + np.log(variances)).sum(axis=1, keepdims=True)
+        means, rows = self.moments.means, np.where(self.missing, 0, self.rows)
+        deviances: Floats = (1 / variances) @ (rows**2).T - 2 * (means / variances) @ rows.T
+        constants = means**2 / variances + np.log(variances)
+        deviances += constants.sum(axis=1, keepdims=True)
+        if self.filled:
+            deviances -= constants @ self.missing.T
         return deviances[:, None]
 
     def _correlated(self, variances: Floats, blend: float, shrinkages: Floats) -> tuple[Floats, Flags]:
@@ -136,21 +170,21 @@ class _Fold:
         usable = np.ones(len(shrinkages), dtype=bool)
         for group in [np.arange(classes)] if blend == 1 else np.arange(classes)[:, None]:
             scales, centre = np.sqrt(variances[group[0]]), self.moments.means[group[0]]
-            rows, means = (self.rows - centre) / scales, (self.moments.means[group] - centre) / scales
             values, axes = self._spectrum(group[0], blend, scales)
             spectra = (1 - shrinkages[:, None]) * values + shrinkages[:, None]
             usable &= spectra.min(axis=1, initial=1) > 100 * SINGULAR
-            spectra = np.maximum(spectra, SINGULAR)
-            turned, turned_means = rows @ axes, means @ axes
-            found = _distances(turned, turned_means, 1 / spectra)
-            found += np.log(spectra).sum(axis=1)[:, None] + 2 * np.log(scales).sum()
-            if unseen := features - len(values):  # directions in which the training rows do not vary
+            if len(values) < features:
                 usable &= shrinkages > 100 * SINGULAR
-                floor = np.maximum(shrinkages, SINGULAR)[:, None]
-                outside = _distances(rows, means, np.ones((1, features)))
-                outside -= _distances(turned, turned_means, np.ones((1, len(values))))
-                found += outside / floor + unseen * np.log(floor)
-            deviances[group] = found
+            shrunk = _Shrunk(axes, np.maximum(spectra, SINGULAR), np.maximum(shrinkages, SINGULAR)[:, None])
+            if self.filled:
+                origin = np.zeros((1, features))
+                found = np.concatenate([shrunk.deviances(self.filled[k] / scales, origin) for k in group])
+                # Each gap takes its variance given the other features out of the determinant.
+                found += np.log(shrunk.precisions() / scales**2) @ self.missing.T
+            else:
+                means = (self.moments.means[group] - centre) / scales
+                found = shrunk.deviances((self.rows - centre) / scales, means)
+            deviances[group] = found + 2 * np.log(scales).sum()
         return deviances, usable
 
     def _spectrum(self, k: int, blend: float, scales: Floats) -> tuple[Floats, Floats]:
@@ -170,6 +204,33 @@ class _Fold:
         np.fill_diagonal(correlation, 1)
         values, vectors = np.linalg.eigh(correlation)
         return values, vectors
+
+
+@dataclass(frozen=True, eq=False)
+class _Shrunk:
+    """Correlations at each shrinkage. `floors` are the eigenvalues where the training rows do not vary."""
+
+    axes: Floats  # (p, rank)
+    spectra: Floats  # (shrinkages, rank)
+    floors: Floats  # (shrinkages, 1)
+
+    def deviances(self, rows: Floats, means: Floats) -> Floats:
+        features, rank = self.axes.shape
+        turned, turned_means = rows @ self.axes, means @ self.axes
+        found = _distances(turned, turned_means, 1 / self.spectra)
+        found += np.log(self.spectra).sum(axis=1)[:, None]
+        if rank < features:
+            outside = _distances(rows, means, np.ones((1, features)))
+            outside -= _distances(turned, turned_means, np.ones((1, rank)))
+            found += outside / self.floors + (features - rank) * np.log(self.floors)
+        return found
+
+    def precisions(self) -> Floats:
+        """The diagonals (shrinkages, p) of the inverses."""
+        weights = self.axes.T**2
+        outside = np.maximum(1 - weights.sum(axis=0), 0) * (len(weights) < len(self.axes))
+        diagonals: Floats = (1 / self.spectra) @ weights + outside / self.floors
+        return diagonals
 
 
 def _distances(rows: Floats, means: Floats, weights: Floats) -> Floats:
