@@ -13,7 +13,7 @@ class Limits:
     max_replay_bytes: int = 1024 * MIB
     max_line_bytes: int = 4 * MIB
     max_rows: int = 20_000_000
-    max_columns: int = 20_000
-    max_features: int = 2_000
+    max_columns: int = 65_000
+    max_features: int = 60_000
     max_classes: int = 200
     max_answer_numbers: int = 100_000_000

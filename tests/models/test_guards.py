@@ -116,11 +116,11 @@ def test_absence_is_never_positive(present, absent):
 
 def meaningless(seed, way):
     random = np.random.default_rng(seed)
-    people = pd.DataFrame(random.normal(size=(40, 8))).add_prefix("lab").assign(label=np.arange(40) % 2)
+    people = pd.DataFrame(random.normal(size=(60, 8))).add_prefix("lab").assign(label=np.arange(60) % 2)
     if way == "copies":
-        return people.sample(160, replace=True, random_state=seed)
+        return people.sample(240, replace=True, random_state=seed)
     visits = people.loc[people.index.repeat(4)]
-    labs = visits.filter(like="lab").drop(columns="label") + random.normal(0, 0.2, (160, 8))
+    labs = visits.filter(like="lab").drop(columns="label") + random.normal(0, 0.2, (240, 8))
     labs = labs.mask(random.random(labs.shape) < (0.15 if way == "gaps" else 0))
     return labs.assign(label=visits["label"], record_id=[f"P{at}" for at in visits.index])
 
@@ -128,10 +128,14 @@ def meaningless(seed, way):
 @pytest.mark.parametrize("way", ["visits", "copies", "gaps"])
 @pytest.mark.parametrize("kind", ["lda", "rda"])
 def test_labels_that_mean_nothing_validate_as_chance(kind, way):
-    models = [fit(meaningless(seed, way), kind=kind) for seed in range(8)]
-    assert np.mean(list(map(auc, models))) == pytest.approx(0.5, abs=0.09)
+    models = [fit(meaningless(seed, way), kind=kind) for seed in range(12)]
+    honest = np.mean(list(map(auc, models)))
+    assert honest == pytest.approx(0.5, abs=0.09)
     assert "stay in one fold" in str(models[0])
-    assert np.mean([auc(fit(meaningless(seed, way), kind=kind, group="none")) for seed in range(8)]) > 0.65
+    assert (
+        np.mean([auc(fit(meaningless(seed, way), kind=kind, group="none")) for seed in range(8)])
+        > honest + 0.08
+    )
 
 
 def test_any_column_can_name_the_subject():

@@ -129,7 +129,7 @@ def test_the_sickest_patients_and_what_if_grids_are_on_scale(clinic):
 def test_one_long_tail_widens_no_other_fence(tmp_path):
     table = blobs(2, rows=75).assign(bill=np.exp(np.linspace(5, 9, 150)), age=np.linspace(20, 90, 150))
     table.loc[0, "bill"] = 30_000
-    assert fitted(tmp_path, table, kind="lda").fit.ranges.fences[1, -1] < 150
+    assert fitted(tmp_path, table, kind="lda", keep=["age", "bill"]).fit.ranges.fences[1, -1] < 150
 
 
 def test_a_slip_in_training_does_not_blind_its_column(tmp_path):
@@ -147,7 +147,9 @@ def test_fences_pass_clean_rows_of_any_shape(shape, rows, features):
     shares = []
     for _ in range(10):
         x, new = getattr(random, shape)(*settings, size=(2, rows, features)).astype(float)
-        ranges = Ranges.measure(x, np.arange(rows) % 2, x.mean(axis=0), x.std(axis=0))
+        ranges = Ranges.measure(
+            x, np.arange(rows) % 2, x.mean(axis=0), x.std(axis=0), np.zeros(features, int)
+        )
         assert not ranges.off_scale(new, rows).any()
         shares.append(ranges.far(new).any(axis=1).mean())
     assert np.mean(shares) <= 0.02

@@ -24,14 +24,15 @@ class Method:
     validate: Callable[[Task, Estimate], tuple[HeldOut, float]]
     settings: tuple[str, ...] = ()
     has_discriminants: bool = False
+    when_wide: Literal["diagonal", "screened"] | None = None  # how it does without a matrix of all features
 
 
 KINDS = {
     "lda": Method(partial(fixed, Tuning(blend=1, shrinkage=0)), by_leave_one_out, has_discriminants=True),
     "qda": Method(partial(fixed, Tuning(blend=0, shrinkage=0)), by_leave_one_out),
-    "naive-bayes": Method(partial(fixed, Tuning(blend=0, shrinkage=1)), by_folds),
+    "naive-bayes": Method(partial(fixed, Tuning(blend=0, shrinkage=1)), by_folds, when_wide="diagonal"),
     "rda": Method(partial(tuned, may_transform=False), by_folds, settings=("blend", "shrinkage")),
-    "auto": Method(partial(tuned, may_transform=True), by_folds),
+    "auto": Method(partial(tuned, may_transform=True), by_folds, when_wide="screened"),
 }
 FAMILIES: dict[str, Callable[..., Density]] = {each.tag: each for each in (Separate, Pooled, Diagonal)}
 

@@ -123,6 +123,18 @@ class RangesEntry(Schema):
     fences: Matrix | None
 
 
+class PanelSizeEntry(TypedDict):
+    features: int
+    error: float
+    log_loss: float
+
+
+class SelectionEntry(TypedDict):
+    folds: int
+    times_chosen: dict[str, int]
+    sizes: list[PanelSizeEntry]
+
+
 class DensityEntry(TypedDict):
     """The family that `type` names checks its own parameters."""
 
@@ -148,12 +160,13 @@ class ModelFile(Schema):
     aliases: AliasesEntry
     na_values: tuple[str, ...] = ()
     strengths: dict[str, float] = Field(default_factory=dict)
+    selection: SelectionEntry | None = None
     is_partial: bool = False
     tuning: TuningEntry | None
     cutoff: PositiveFloat
     centres: Vector
     spreads: list[PositiveFloat]
-    ranges: RangesEntry
+    ranges: RangesEntry | None  # a wide model's follow from its density
     example: Vector
     density: DensityEntry
     validation: ValidationEntry | None

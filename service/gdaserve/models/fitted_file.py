@@ -10,11 +10,12 @@ from gdaserve.arrays import Floats
 from gdaserve.gaussian.covariances import Tuning
 from gdaserve.gaussian.fitting import Fit
 from gdaserve.gaussian.kinds import density_from_data
+from gdaserve.gaussian.panels import WIDE, wide_ranges
 from gdaserve.gaussian.ranges import LEVELS, Ranges
 from gdaserve.metrics.ranking import Ranking
 from gdaserve.metrics.summary import Summary
 from gdaserve.models.entries import ModelFile, SummaryEntry, TestEntry, ValidationEntry
-from gdaserve.models.features import Feature
+from gdaserve.models.features import Encoder, Feature
 from gdaserve.models.model import Model, TestScores, Validation, require
 from gdaserve.models.spec import Aliases
 
@@ -31,6 +32,8 @@ def from_model(model: Model) -> dict[str, Any]:
         "aliases": {"columns": other_columns, "labels": model.aliases.labels},
         "density": model.fit.density.to_data(),
     }
+    if len(model.features) > WIDE and model.fit.ranges.fences is None:
+        entries["ranges"] = None
     if (validation := model.validation) and not isinstance(validation.evidence, TestScores):
         summaries = [summary and summary_entry(summary) for summary in validation.evidence]
         entries["validation"] = vars(validation) | {"evidence": summaries}
@@ -77,6 +80,7 @@ def to_model(name: str, file: ModelFile) -> Model:
         aliases=Aliases(columns=columns, labels=file.aliases["labels"]),
         na_values=file.na_values,
         strengths=file.strengths,
+        selection=file.selection,
         is_partial=file.is_partial,
         example=_shaped("example", file.example, features),
         validation=_validation(file.validation, classes) if file.validation else None,
@@ -84,20 +88,21 @@ def to_model(name: str, file: ModelFile) -> Model:
 
 
 def _fit(file: ModelFile, features: int) -> Fit:
-    return Fit(
-        density=density_from_data(file.density),
-        cutoff=file.cutoff,
-        tuning=None if file.tuning is None else Tuning(**file.tuning),
-        centres=_shaped("centres", file.centres, features),
-        spreads=_shaped("spreads", file.spreads, features),
-        ranges=Ranges(
+    density, centres = density_from_data(file.density), _shaped("centres", file.centres, features)
+    if file.ranges is None:
+        ranges = wide_ranges(
+            density, centres, Encoder([Feature(**vars(each)) for each in file.features], ()).coding
+        )
+    else:
+        ranges = Ranges(
             _shaped("lows", file.ranges.lows, len(LEVELS), features),
             _shaped("highs", file.ranges.highs, len(LEVELS), features),
             _shaped("medians", file.ranges.medians, features),
             _shaped("ends", file.ranges.ends, 2, features),
             _shaped("fences", file.ranges.fences, 2, features) if file.ranges.fences else None,
-        ),
-    )
+        )
+    tuning = None if file.tuning is None else Tuning(**file.tuning)
+    return Fit(density, file.cutoff, tuning, centres, _shaped("spreads", file.spreads, features), ranges)
 
 
 def _validation(entry: ValidationEntry, classes: int) -> Validation:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError, Place
@@ -24,6 +25,20 @@ from gdaserve.phrases import quote
 from gdaserve.tables.wanted import Column
 
 NEARLY_AS_MUCH = 0.8
+
+
+class PanelSize(TypedDict):
+    features: int
+    error: float
+    log_loss: float
+
+
+class Selection(TypedDict):
+    """How a panel was chosen: how many of the `folds` chose each feature, and the validation by its size."""
+
+    folds: int
+    times_chosen: dict[str, int]
+    sizes: list[PanelSize]
 
 
 class Scored(NamedTuple):
@@ -175,6 +190,7 @@ class Model(Classifier):
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     strengths: Mapping[str, float] = field(default_factory=dict)
+    selection: Selection | None = None
     validation: Validation | None = None
 
 

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from gdaserve.errors import ModelError
 from gdaserve.gaussian.kinds import KINDS, Kind
-from gdaserve.models.fields import Codes, Encoding, Name, Names, Priors, Schema, Share, complaints
+from gdaserve.models.fields import Codes, Encoding, Name, Names, NotFlag, Priors, Schema, Share, complaints
 from gdaserve.phrases import names
 from gdaserve.tables.wanted import Column
 
@@ -43,6 +43,8 @@ class FitSettings(Schema):
     """Further spellings or codes of "missing", in features and label, such as `-999,UNK`."""
     group: Name | None = None
     """The column that names the subject, or `none`. Without it, an id column whose values repeat."""
+    select: Annotated[int, Field(ge=1), NotFlag] | None = None
+    """Use only this many features, chosen by the fit."""
     positive: Name | None = None
     """The class of interest. Without it, the later of two, unless that means absence."""
     priors: Priors = "estimated"

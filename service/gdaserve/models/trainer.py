@@ -1,16 +1,16 @@
 """From a data set to a fitted and validated model."""
 
 import hashlib
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
-from gdaserve.gaussian import fitting
 from gdaserve.gaussian.decisions import Rule, decide, log_odds
 from gdaserve.gaussian.estimators import Progress, quiet
 from gdaserve.gaussian.held_out import HeldOut
+from gdaserve.gaussian.panels import Problem, Trial, fit_panel
 from gdaserve.metrics.assessment import assess
 from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.models.accounting import Resources, Rows
@@ -19,7 +19,15 @@ from gdaserve.models.data_sets import DataSet, Origin, open_for_fitting, read_da
 from gdaserve.models.features import Encoder, Feature
 from gdaserve.models.guards import refuse_codes, refuse_leaks
 from gdaserve.models.labelled import Request, Scorer, read_labelled
-from gdaserve.models.model import Classifier, Model, TestScores, Validation, rounded_example
+from gdaserve.models.model import (
+    Classifier,
+    Model,
+    PanelSize,
+    Selection,
+    TestScores,
+    Validation,
+    rounded_example,
+)
 from gdaserve.models.privacy import blur, summaries_of
 from gdaserve.models.spec import FitSettings, Spec
 from gdaserve.phrases import count, quote
@@ -65,17 +73,13 @@ def fit_model(
     coding, groups = Encoder(inputs, ()).coding, table.subjects.groups
     refuse_codes(table.x, table.features, {*settings.keep, *table.levels})
     refuse_leaks(table.x, table.y, groups, coding.is_text, table.features, table.vouched)
-    fit, held_out = fitting.fit(
-        settings.kind,
-        table.x,
-        table.y,
-        table.features,
-        table.classes,
-        progress,
-        coding=coding,
-        groups=groups,
-        **settings.of_kind(),
+    problem = Problem(
+        settings.kind, table.x, table.y, table.features, table.classes, coding, groups, settings.of_kind()
     )
+    chosen, fit, held_out, trial = fit_panel(problem, settings.select, progress)
+    if len(chosen) < len(inputs):
+        inputs, table = tuple(inputs[at] for at in chosen), _narrowed(table, chosen)
+        counts = np.bincount(table.y[~np.isnan(table.x).all(axis=1)], minlength=len(counts))
     classifier = Classifier(
         name=name,
         kind=settings.kind,
@@ -104,6 +108,7 @@ def fit_model(
         notes=table.notes,
         example=_example(classifier, table.x[typical]),
         strengths=_strengths(classifier, table),
+        selection=trial and _selection(trial, problem, chosen, priors),
         validation=validation,
     )
 
@@ -115,6 +120,30 @@ def _feature(name: str, table: "TrainingTable", settings: FitSettings) -> Featur
         if name in table.levels
         else Feature(name, "number", aliases)
     )
+
+
+def _narrowed(table: "TrainingTable", chosen: list[int]) -> "TrainingTable":
+    x, features = table.x.take(chosen, axis=1), [table.features[at] for at in chosen]
+    unused = set(table.features).difference(features)
+    left_out = table.left_out | {name: "not selected" for name in table.features if name in unused}
+    skipped = table.skipped + int(np.isnan(x).all(axis=1).sum())
+    return replace(
+        table, x=x, features=features, left_out=left_out, incomplete=np.count_nonzero(np.isnan(x), axis=1) > 0, skipped=skipped
+    )
+
+
+def _selection(trial: Trial, problem: Problem, chosen: list[int], priors: Floats) -> Selection:
+    actual, sizes = problem.y[trial.rows], []
+    for size, logs in trial.log_densities.items():
+        odds = log_odds(logs, priors)
+        losses = np.logaddexp(0, -odds[np.arange(len(actual)), actual])
+        error = np.mean(odds.argmax(axis=1) != actual)
+        sizes.append(
+            PanelSize(features=size, error=round(float(error), 4), log_loss=round(float(losses.mean()), 3))
+        )
+    seen = sorted({*chosen, *np.flatnonzero(trial.times).tolist()}, key=lambda at: (-trial.times[at], at))
+    times = {problem.features[at]: int(trial.times[at]) for at in seen}
+    return Selection(folds=trial.folds, times_chosen=times, sizes=sizes)
 
 
 def _example(classifier: Classifier, x: Floats) -> Floats:

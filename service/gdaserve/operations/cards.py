@@ -55,6 +55,8 @@ def card(model: Model) -> Card:
         result["pooled"] = [each.name for each in model.inputs if each.pool]
     if model.na_values:
         result["na_values"] = list(model.na_values)
+    if model.selection:
+        result["selection"] = model.selection
     if model.strengths:
         result["strengths"] = dict(model.strengths)
     if lines := model.discriminants(model.priors, model.positive):

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from gdaserve.gaussian.kinds import Kind
 from gdaserve.metrics.results import Assessment, Comparison, Curve
 from gdaserve.models.accounting import Rows
+from gdaserve.models.model import Selection
 from gdaserve.operations.options import Direction, PredictOptions
 
 Measurement = Annotated[float, Field(strict=True, allow_inf_nan=False)] | None
@@ -191,6 +192,7 @@ class Card(ModelSummary):
     pooled: NotRequired[list[str]]
     na_values: NotRequired[list[str]]
     strengths: NotRequired[dict[str, float]]
+    selection: NotRequired[Selection]
     example: dict[str, float | str]
     sample_file: NotRequired[str]
 

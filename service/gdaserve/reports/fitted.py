@@ -2,7 +2,7 @@
 
 from gdaserve.models.model import Model
 from gdaserve.operations.cards import validation
-from gdaserve.phrases import count, names, quote, shorten
+from gdaserve.phrases import count, names, quote, series, shorten
 from gdaserve.reports import text
 
 
@@ -32,6 +32,16 @@ def summary(model: Model) -> str:
         transform = "a power transform" if tuning.transform else "no transform"
         lines.append(f"Settings: blend {tuning.blend:g}, shrinkage {tuning.shrinkage:g}, {transform}")
     lines += model.notes
+    if selection := model.selection:
+        times = [f"{quote(name)} {folds}" for name, folds in selection["times_chosen"].items()]
+        lines += [
+            f"\nTimes chosen, in {selection['folds']} folds: {series(times, 60)}",
+            "Features   Error  Log loss",
+        ]
+        lines += [
+            f"{size['features']:8,}  {size['error']:6.1%}  {size['log_loss']:8.3f}"
+            for size in selection["sizes"]
+        ]
     if judged := validation(model):
         lines += [f"\nValidation: {judged['method']}\n", text.render(judged)]
     return "\n".join(lines)

@@ -9,7 +9,7 @@ from gdaserve.models.fields import Schema
 from gdaserve.operations.schemas import Cells, Values
 
 HEADER_LENGTH = "inference-header-content-length"
-MOST_TENSORS = 20_000
+MOST_TENSORS = 65_000
 
 Size = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 Data = Annotated[

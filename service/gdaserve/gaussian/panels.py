@@ -1,0 +1,178 @@
+"""A fit on some of the features. They are chosen again in every fold, which keeps the validation honest."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdaserve.arrays import Floats, Ints
+from gdaserve.errors import FitError, Remedy
+from gdaserve.gaussian import fitting
+from gdaserve.gaussian.atypical import is_atypical
+from gdaserve.gaussian.choosing import screened, stepwise
+from gdaserve.gaussian.coding import Coding
+from gdaserve.gaussian.density import Density
+from gdaserve.gaussian.estimators import SAMPLE_NUMBERS, SAMPLE_ROWS, Progress, Task, quiet
+from gdaserve.gaussian.folds import Sample, deal, draw, split
+from gdaserve.gaussian.held_out import HeldOut
+from gdaserve.gaussian.kinds import KINDS, Kind
+from gdaserve.gaussian.moments import measure
+from gdaserve.gaussian.normal import Normal
+from gdaserve.gaussian.ranges import Ranges
+from gdaserve.gaussian.refusals import MOST_NUMBERS, Checks
+from gdaserve.phrases import count
+
+WIDE = 2000  # more columns than this
+FOLDS = 5
+OTHER_SIZES = (1, 2, 3, 5, 10, 20, 50)
+
+
+class Trial(NamedTuple):
+    """Held-out rows, their log densities by the panel's size, and how many folds chose each feature."""
+
+    rows: Ints
+    log_densities: dict[int, Floats]
+    times: Ints
+    folds: int
+
+
+class Panel(NamedTuple):
+    """`chosen` are the fit's features, in the table's order. `trial` is there if a size was asked for."""
+
+    chosen: list[int]
+    fit: fitting.Fit
+    held_out: Callable[[], HeldOut]
+    trial: Trial | None = None
+
+
+class Problem(NamedTuple):
+    """What `fitting.fit` takes."""
+
+    kind: Kind
+    x: Floats
+    y: Ints
+    features: Sequence[str]
+    classes: Sequence[str]
+    coding: Coding
+    groups: Ints | None
+    settings: Mapping[str, Any]
+
+    def on(self, chosen: list[int]) -> "Problem":
+        features, coding = [self.features[at] for at in chosen], Coding(self.coding.levels[chosen].tolist())
+        return self._replace(x=self.x.take(chosen, axis=1), features=features, coding=coding)
+
+    def of_rows(self, rows: Ints) -> "Problem":
+        groups = None if self.groups is None else self.groups[rows]
+        return self._replace(x=self.x[rows], y=self.y[rows], groups=groups)
+
+    def measured(self) -> tuple["Problem", Ints]:
+        """Without the rows that have none of its features, and the numbers of the others."""
+        rows = np.flatnonzero(~np.isnan(self.x).all(axis=1))
+        return self if len(rows) == len(self.x) else self.of_rows(rows), rows
+
+    def fit(self, progress: Progress) -> tuple[fitting.Fit, Callable[[], HeldOut]]:
+        given = self.kind, self.x, self.y, self.features, self.classes, progress
+        return fitting.fit(*given, coding=self.coding, groups=self.groups, **self.settings)
+
+    def density(self) -> Density:
+        """Of a fold, which is never refused: what its own kind cannot fit is regularised."""
+        counts = np.bincount(self.y, minlength=len(self.classes))
+        checks = Checks(self.kind, self.features, self.classes, self.coding)
+        x = self.coding.expand(self.x)
+        task = Task(x, self.y, self.groups, self.coding, counts, self.settings, checks, quiet)
+        try:
+            return KINDS[self.kind].estimate(task).density
+        except FitError:
+            return KINDS["rda"].estimate(replace(task, settings={})).density
+
+
+def fit_panel(problem: Problem, size: int | None, progress: Progress = quiet) -> Panel:
+    """On `size` features; without one, on all, unless the table is wide and the kind screens it."""
+    width, when_wide = len(problem.coding.owners), KINDS[problem.kind].when_wide
+    if size is not None and size > len(problem.features):
+        cause = f"'select' is {size:,}, but the table has only {count(len(problem.features), 'feature')}."
+        raise FitError(cause, "ask for fewer")
+    if (size or width) > WIDE and when_wide != "diagonal" and (size or when_wide is None):
+        _check_matrix(problem, size or width)
+    if size is None and (width <= WIDE or when_wide != "screened"):
+        fit, validate = problem.fit(progress)
+        if len(problem.features) > WIDE:
+            fit = replace(fit, ranges=wide_ranges(fit.density, fit.centres, problem.coding))
+        return Panel(list(range(len(problem.features))), fit, validate)
+
+    checks = Checks(problem.kind, problem.features, problem.classes, problem.coding)
+    checks.counts(np.bincount(problem.y, minlength=len(problem.classes)))
+    moments = measure(problem.x, problem.y, len(problem.classes), "diagonal")
+    rows = max(SAMPLE_ROWS // 10, min(SAMPLE_ROWS, SAMPLE_NUMBERS // width))
+    sample = draw(problem.x, problem.y, moments, rows, problem.groups)
+    pool = problem.of_rows(sample.rows)._replace(groups=sample.subjects)
+    if pool.groups is not None:
+        checks.subjects(pool.y, pool.groups)
+    progress("Choosing features")
+    chosen = sorted(_choose(pool, size))
+    final, kept = problem.on(chosen).measured()
+    fit = final.fit(progress)[0]
+    trial = None if size is None else _try(pool, sample, size, progress)
+
+    def held_out() -> HeldOut:
+        tried = trial or _try(pool, sample, None, progress)
+        has_some = np.isin(tried.rows, kept)
+        scored, logs = tried.rows[has_some], tried.log_densities[size or 0][has_some]
+        columns = final.coding.expand(problem.x[scored][:, chosen])
+        by_subject = "" if pool.groups is None else " by subject"
+        method = f"{tried.folds}-fold cross-validation{by_subject}, with the features chosen in each fold"
+        return HeldOut(
+            logs, scored, is_atypical(fit.density.score(columns), fit.cutoff, columns.shape[1]), method
+        )
+
+    return Panel(chosen, fit, held_out, trial)
+
+
+def wide_ranges(density: Density, centres: Floats, coding: Coding) -> Ranges:
+    """From the parameters, since the classes' quantiles would be most of a wide model's file."""
+    if not isinstance(density, Normal) or density.means.shape[1] != len(coding.owners):
+        raise ValueError("the ranges do not follow from this density")
+    transform = density.transform and density.transform.of_columns(coding.starts.tolist())
+    return Ranges.of_normals(
+        density.means[:, coding.starts], density.variances[:, coding.starts], transform, centres
+    )
+
+
+def _check_matrix(problem: Problem, width: int) -> None:
+    if len(problem.x) <= width or width**2 > MOST_NUMBERS:
+        raise FitError(
+            f"{count(width, 'feature')} on {count(len(problem.x), 'row')} are too many for a "
+            "covariance matrix.",
+            Remedy("set {} to auto or naive-bayes", "kind"),
+            Remedy(f"choose at most {WIDE:,} with {{}}", "select"),
+        )
+
+
+def _choose(problem: Problem, size: int | None) -> list[int]:
+    if size is None:
+        return screened(problem.x, problem.y, problem.groups, problem.coding)
+    by_spread = not KINDS[problem.kind].has_discriminants
+    return stepwise(problem.x, problem.y, problem.coding, size, by_spread=by_spread)
+
+
+def _try(pool: Problem, sample: Sample, size: int | None, progress: Progress) -> Trial:
+    """At `size`, and at a few others up to twice that. A screened table's one size is called 0."""
+    sizes = [0]
+    if size is not None:
+        most = min(2 * size, len(pool.features), max(size, WIDE))
+        sizes = sorted({*[each for each in OTHER_SIZES if each < size][-4:], size, most})
+    folds = deal(pool.y, FOLDS, pool.groups)
+    logs = {each: np.empty((len(pool.y), len(pool.classes))) for each in sizes}
+    times = np.zeros(len(pool.features), np.intp)
+    for number, held in enumerate(folds, 1):
+        progress(f"Choosing features, fold {number} of {len(folds)}")
+        train, scored = pool.of_rows(np.flatnonzero(~held)), split(pool.x, held)[1]
+        order = _choose(train, sizes[-1] or None)
+        times[order[:size]] += 1
+        for each, found in logs.items():
+            chosen = sorted(order[: each or None])
+            part = train.on(chosen).measured()[0]
+            found[held] = part.density().score_finitely(part.coding.expand(scored[:, chosen]))[0]
+    fair = np.flatnonzero(sample.fair)[np.argsort(sample.rows[sample.fair])]
+    return Trial(sample.rows[fair], {each: found[fair] for each, found in logs.items()}, times, len(folds))
