@@ -118,8 +118,11 @@ def test_a_class_with_hardly_a_value_in_a_column(values):
 
 
 @pytest.mark.parametrize("kind", ["lda", "qda"])
-def test_a_likelihood_with_no_maximum_is_refused(kind):
-    x, y = gappy(300, share=0.05)
+@pytest.mark.parametrize("sampled_numbers", [0, 10**6])
+def test_a_likelihood_with_no_maximum_is_refused(kind, sampled_numbers, monkeypatch):
+    monkeypatch.setattr(estimators, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(em, "SAMPLED_NUMBERS", sampled_numbers)
+    x, y = gappy(3000, share=0.05)
     x[:, 3] = with_gaps(x[:, 0] + x[:, 1], 0.05, seed=3)
     with pytest.raises(
         FitError, match=r"too few rows have columns 'f0', 'f1' and 'f3' together.*rda or auto"
@@ -144,6 +147,14 @@ def test_a_large_table_starts_from_its_sample_and_ends_near_the_same_fit(kind, m
     quick = fit(kind, x, y).density
     assert_allclose(quick.means, exact.means, atol=0.005)
     assert_allclose(matrices(quick), matrices(exact), atol=0.01)
+
+
+def test_a_feature_that_is_constant_in_the_sample_alone_keeps_its_variance(monkeypatch):
+    monkeypatch.setattr(estimators, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(em, "SAMPLED_NUMBERS", 0)
+    x, y = gappy(20_000, share=0.05)
+    x[:, 0] = np.arange(len(x)) < 2
+    assert_allclose(fit("lda", x, y).density.variances[0, 0], x[:, 0].var(), rtol=0.01)
 
 
 def test_a_column_that_the_sample_misses_still_has_its_range(monkeypatch):

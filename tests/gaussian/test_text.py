@@ -51,7 +51,9 @@ def test_a_value_that_a_class_lacks(value, gaps):
     pair = CODING.expand(np.array([[0, value, 0, 1], [0, 1, 0, 1]], dtype=float))
     for kind, settings in [("naive-bayes", {}), ("auto", {}), ("rda", {"blend": 0, "shrinkage": 0})]:
         odds = np.diff(fit(kind, x, y, coding=CODING, **settings).density.score(pair).log_densities)[:, 0]
-        assert 0 < odds[1] - odds[0] < 2 * np.log(len(y))
+        assert abs(odds[1] - odds[0]) < 2 * np.log(len(y))
+        # The first value has no dummy, so its absence shows only in the correlations.
+        assert odds[1] > odds[0] or (kind, value) == ("naive-bayes", 0)
 
 
 def test_a_dummy_is_not_transformed():

@@ -26,7 +26,8 @@ def smoothed(moments: Moments, coding: Coding | None) -> Moments:
 
     def lack(shares: Floats, variances: Floats) -> Floats:
         wanted = np.minimum(enough, variances.max(axis=0) + enough * np.ptp(shares, axis=0))
-        return np.maximum(wanted - variances, 0)
+        lacking: Floats = np.maximum(wanted - variances, 0)
+        return lacking
 
     at = coding.dummies
     firsts, widths = first_shares(moments, coding)[:, at], np.bincount(coding.owners)[coding.owners[at]]

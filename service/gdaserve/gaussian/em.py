@@ -1,7 +1,8 @@
 """The moments of rows with gaps, by expectation-maximisation (EM)."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from gdaserve.gaussian.filling import Block, Filler
 from gdaserve.gaussian.moments import Moments, Shape, class_blocks, has_gaps, measure, stretched_residuals
 from gdaserve.gaussian.parallel import in_order
 from gdaserve.gaussian.transform import PowerTransform
+from gdaserve.stopping import checkpoint
 
 # A table of more numbers converges on its sample, and then needs few passes over all rows.
 SAMPLED_NUMBERS = 4_000_000
@@ -38,6 +40,7 @@ class Effort:
 
 
 EXACT = Effort(1e-9, 3000, refuses=True)
+EXACT_SAMPLE = Effort(1e-2, 20, refuses=True)
 EXACT_FOLD = Effort(1e-3, 200)
 REGULARISED = Effort(3e-3, 30, 3e9, regularises=True)
 TUNING_FOLD = Effort(3e-2, 10, 3e8, regularises=True)
@@ -55,26 +58,13 @@ def expected(
     """The moments that the rows are expected to have had, given their measured values."""
     if shape == "diagonal" or not has_gaps(x):
         return measure(x, y, classes, shape, transform)
-    counts = np.bincount(y, minlength=classes)
-    if sample is not None and x.size > SAMPLED_NUMBERS and len(x) > 2 * len(sample):
-        start = expected(x[sample], y[sample], classes, shape, REGULARISED, transform)
-        if not start.flat.any():
-            # Steps this small are the sample's own noise, of which a pass leaves only the gaps' share.
-            noise = 3 * np.sqrt(x.shape[1] / start.counts.min())
-            passes = replace(effort, tolerance=noise, most_steps=MOST_FULL_PASSES)
-            blocks = [(k, rows, None) for k, rows in class_blocks(y, classes)]
-            return _iterate(x, blocks, counts, start, passes, transform)
+    is_large = sample is not None and x.size > SAMPLED_NUMBERS and len(x) > 2 * len(sample)
+    if sample is not None and is_large and _steps(x[sample], classes, shape, effort):
+        with suppress(NoMaximumError):  # only all the rows can settle that
+            return _from_sample(x, y, classes, shape, effort, transform, sample)
     x = x if transform is None else transform.apply(x)[0]
-    start = _unfilled(x, y, classes, shape)
-    gaps, features = np.isnan(x).sum(axis=1), x.shape[1]
-    work = x.size * features + 100 * float(gaps @ gaps) + 20 * len(start.scatters) * features**3
-    steps = int(min(effort.most_steps, effort.most_work / work))
-    if not steps or (effort.regularises and len(x) <= features):
-        return start
-    kept: list[tuple[int, Ints, Block | None]] = [
-        (k, rows, Block(x[rows])) for k, rows in class_blocks(y, classes)
-    ]
-    return _iterate(x, kept, counts, start, replace(effort, most_steps=steps), None)
+    start, steps = _unfilled(x, y, classes, shape), _steps(x, classes, shape, effort)
+    return _iterate(x, y, start, replace(effort, most_steps=steps), None) if steps else start
 
 
 def fillers(moments: Moments, effort: Effort) -> list[Filler]:
@@ -93,6 +83,38 @@ def fillers(moments: Moments, effort: Effort) -> list[Filler]:
     return [Filler.of(each, shrinkage) for each in covariances] * (len(counts) // len(covariances))
 
 
+def _steps(x: Floats, classes: int, shape: Shape, effort: Effort) -> int:
+    """How many steps the effort affords. Under full shrinkage, they would change nothing."""
+    rows, features = x.shape
+    gaps, matrices = np.isnan(x).sum(axis=1), classes if shape == "separate" else 1
+    work = x.size * features + 100 * float(gaps @ gaps) + 20 * matrices * features**3
+    return (
+        0 if effort.regularises and rows <= features else int(min(effort.most_steps, effort.most_work / work))
+    )
+
+
+def _from_sample(
+    x: Floats,
+    y: Ints,
+    classes: int,
+    shape: Shape,
+    effort: Effort,
+    transform: PowerTransform | None,
+    sample: Ints,
+) -> Moments:
+    drawn = x[sample]
+    start = expected(drawn, y[sample], classes, shape, REGULARISED, transform)
+    if (flat := start.flat).any():  # the other rows may vary there
+        whole = measure(x, y, classes, "diagonal", transform)
+        squares = np.where(flat, whole.variances * (start.counts[:, None] - 1), start.squares)
+        start = _with_squares(replace(start, means=np.where(flat, whole.means, start.means)), squares)
+    elif effort.refuses:
+        start = _iterate(drawn, y[sample], start, EXACT_SAMPLE, None)
+    # Steps this small are the sample's own noise, of which a pass leaves only the gaps' share.
+    noise = 3 * np.sqrt(x.shape[1] / start.counts.min())
+    return _iterate(x, y, start, replace(effort, tolerance=noise, most_steps=MOST_FULL_PASSES), transform)
+
+
 def _unfilled(x: Floats, y: Ints, classes: int, shape: Shape) -> Moments:
     """Where EM starts: each feature's available cases, and correlations weakened by the gaps."""
     moments = measure(x, y, classes, "diagonal")
@@ -100,34 +122,39 @@ def _unfilled(x: Floats, y: Ints, classes: int, shape: Shape) -> Moments:
     for k, rows in class_blocks(y, classes):
         residuals = stretched_residuals(x[rows], y[rows], moments)
         scatters[k % len(scatters)] += residuals.T @ residuals
-    diagonals = moments.squares if shape == "separate" else moments.squares.sum(axis=0)
-    np.einsum("kii->ki", scatters)[:] = diagonals
-    return replace(moments, scatters=scatters)
+    return _with_squares(replace(moments, scatters=scatters), moments.squares)
+
+
+def _with_squares(moments: Moments, squares: Floats) -> Moments:
+    scatters = moments.scatters.copy()
+    np.einsum("kii->ki", scatters)[:] = squares if len(scatters) > 1 else squares.sum(axis=0)
+    return replace(moments, squares=squares, scatters=scatters)
 
 
 def _iterate(
-    x: Floats,
-    blocks: Sequence[tuple[int, Ints, Block | None]],
-    counts: Ints,
-    moments: Moments,
-    effort: Effort,
-    transform: PowerTransform | None,
+    x: Floats, y: Ints, moments: Moments, effort: Effort, transform: PowerTransform | None
 ) -> Moments:
-    """A block that is not kept is made afresh in each pass, which spares a copy of a large table."""
+    """EM steps from these moments. A feature that is constant within a class stays so."""
+    counts, jobs = np.bincount(y), class_blocks(y, len(moments.counts))
     varies = ~(moments.flat if len(moments.scatters) > 1 else moments.flat.all(axis=0, keepdims=True))
     varies = np.broadcast_to(varies, moments.means.shape)
     models, step = fillers(moments, effort), np.inf
 
-    def summarise(job: tuple[int, Ints, Block | None]) -> tuple[Floats, Floats]:
-        k, rows, block = job
-        block = block or Block(x[rows] if transform is None else transform.apply(x[rows])[0])
-        residuals, uncertainty = block.filled(moments.means[k], models[k])
+    def block(job: int) -> Block:
+        return Block(x[jobs[job][1]] if transform is None else transform.apply(x[jobs[job][1]])[0])
+
+    block_of = cache(block) if x.size <= SAMPLED_NUMBERS else block  # a large table is not copied
+
+    def summarise(job: int) -> tuple[Floats, Floats]:
+        k, rows = jobs[job]
+        residuals, uncertainty = block_of(job).filled(moments.means[k], models[k])
         return np.ones(len(rows)) @ residuals, residuals.T @ residuals + uncertainty
 
     for _ in range(effort.most_steps):
+        checkpoint()
         shifts, squares = np.zeros((2, *moments.means.shape))
         scatters = np.zeros(moments.scatters.shape)
-        for (k, _, _), (total, scatter) in zip(blocks, in_order(summarise, blocks, x.size), strict=True):
+        for (k, _), (total, scatter) in zip(jobs, in_order(summarise, range(len(jobs)), x.size), strict=True):
             shifts[k] += total * varies[k] / counts[k]
             scatter *= np.outer(varies[k], varies[k])
             squares[k] += np.diagonal(scatter)

@@ -68,8 +68,8 @@ class Block:
             covariances = _inverses(filler.precision.take(pairs))
             residuals.put(cells, -np.einsum("ijr,jr->ir", covariances, gradients.take(cells)))
             np.add.at(uncertainty, pairs.ravel(), covariances.ravel())
-        uncertainty = uncertainty.reshape(filler.precision.shape)
-        return residuals, (uncertainty + uncertainty.T) / 2
+        matrix = uncertainty.reshape(filler.precision.shape)
+        return residuals, (matrix + matrix.T) / 2
 
 
 def _inverses(blocks: Floats) -> Floats:

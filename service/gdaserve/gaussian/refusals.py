@@ -145,7 +145,7 @@ class Checks:
 
     def spread(self, moments: Moments, blend: float) -> None:
         """No variance within the classes, or within one of them if nothing is blended in."""
-        if (flat := moments.flat.all(axis=0)).any():
+        if (flat := np.logical_and.reduce(moments.flat)).any():
             raise FitError(
                 f"{self._subject} needs every feature to vary within the classes, but every class is "
                 f"constant in {self._columns(flat)}, so the covariance is singular.",
