@@ -20,8 +20,10 @@ def _standardised(moments: Moments) -> tuple[Floats, Floats]:
 
 
 def _by_separation(moments: Moments) -> Ints:
-    """The columns by their F statistic, the greatest first."""
-    return np.argsort(-(_standardised(moments)[1] ** 2).sum(axis=0).round(9), kind="stable")
+    """The columns by how far a class stands out in them. The classes take turns, so none is neglected."""
+    sizes = np.abs(_standardised(moments)[1]).round(9)
+    places = np.argsort(np.argsort(-sizes, axis=1, kind="stable"), axis=1).min(axis=0)
+    return np.lexsort((-sizes.max(axis=0), places))
 
 
 @np.errstate(all="ignore")

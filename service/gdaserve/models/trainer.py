@@ -128,7 +128,12 @@ def _narrowed(table: "TrainingTable", chosen: list[int]) -> "TrainingTable":
     left_out = table.left_out | {name: "not selected" for name in table.features if name in unused}
     skipped = table.skipped + int(np.isnan(x).all(axis=1).sum())
     return replace(
-        table, x=x, features=features, left_out=left_out, incomplete=np.count_nonzero(np.isnan(x), axis=1) > 0, skipped=skipped
+        table,
+        x=x,
+        features=features,
+        left_out=left_out,
+        incomplete=np.count_nonzero(np.isnan(x), axis=1) > 0,
+        skipped=skipped,
     )
 
 

@@ -62,7 +62,8 @@ class Heading:
         for position, name in enumerate(self.columns):
             if is_id_name(name):
                 return position
-        others = [(at, name) for at, name in enumerate(self.columns) if at not in self.found.values()]
+        taken = set(self.found.values())
+        others = [(at, name) for at, name in enumerate(self.columns) if at not in taken]
         for position in [
             *(at for at, name in others if suggests_id(name)),
             *(at for at, name in enumerate(self.columns) if is_index_name(name) and (name or at == 0)),
