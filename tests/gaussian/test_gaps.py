@@ -157,6 +157,16 @@ def test_a_feature_that_is_constant_in_the_sample_alone_keeps_its_variance(monke
     assert_allclose(fit("lda", x, y).density.variances[0, 0], x[:, 0].var(), rtol=0.01)
 
 
+def test_a_wide_table_keeps_its_strong_correlations():
+    random, y = np.random.default_rng(0), np.arange(60) % 2
+    x = (
+        random.normal(size=(60, 200))
+        + 10 * random.normal(size=(60, 1))
+        + np.outer(y, random.normal(size=200) / 2)
+    )
+    assert (held_out("rda", with_gaps(x, 0.2), y).log_densities.argmax(axis=1) != y).mean() < 0.1
+
+
 def test_a_column_that_the_sample_misses_still_has_its_range(monkeypatch):
     monkeypatch.setattr(estimators, "SAMPLE_ROWS", 100)
     x, y = blobs(10_000)

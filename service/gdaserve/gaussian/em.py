@@ -9,6 +9,7 @@ import numpy as np
 from gdaserve.arrays import Floats, Ints
 from gdaserve.gaussian.covariances import LEAST_SHRINKAGE, is_singular
 from gdaserve.gaussian.filling import Block, Filler
+from gdaserve.gaussian.low_rank import fill_wide
 from gdaserve.gaussian.moments import Moments, Shape, class_blocks, has_gaps, measure, stretched_residuals
 from gdaserve.gaussian.parallel import in_order
 from gdaserve.gaussian.transform import PowerTransform
@@ -63,7 +64,7 @@ def expected(
         with suppress(NoMaximumError):  # only all the rows can settle that
             return _from_sample(x, y, classes, shape, effort, transform, sample)
     x = x if transform is None else transform.apply(x)[0]
-    start, steps = _unfilled(x, y, classes, shape), _steps(x, classes, shape, effort)
+    start, steps = _start(x, y, classes, shape), _steps(x, classes, shape, effort)
     return _iterate(x, y, start, replace(effort, most_steps=steps), None) if steps else start
 
 
@@ -115,12 +116,15 @@ def _from_sample(
     return _iterate(x, y, start, replace(effort, tolerance=noise, most_steps=MOST_FULL_PASSES), transform)
 
 
-def _unfilled(x: Floats, y: Ints, classes: int, shape: Shape) -> Moments:
-    """Where EM starts: each feature's available cases, and correlations weakened by the gaps."""
-    moments = measure(x, y, classes, "diagonal")
+def _start(x: Floats, y: Ints, classes: int, shape: Shape) -> Moments:
+    """Unless the table is wide, each feature's available cases, and correlations weakened by the gaps."""
+    if len(x) <= x.shape[1]:
+        moments, filled, _ = fill_wide(x, y, classes)
+    else:
+        moments, filled = measure(x, y, classes, "diagonal"), None
     scatters = np.zeros((classes if shape == "separate" else 1, x.shape[1], x.shape[1]))
     for k, rows in class_blocks(y, classes):
-        residuals = stretched_residuals(x[rows], y[rows], moments)
+        residuals = stretched_residuals(x[rows], y[rows], moments) if filled is None else filled[rows]
         scatters[k % len(scatters)] += residuals.T @ residuals
     return _with_squares(replace(moments, scatters=scatters), moments.squares)
 

@@ -13,6 +13,7 @@ from gdaserve.gaussian.dummies import smoothed
 from gdaserve.gaussian.em import TUNING_FOLD, expected, fillers
 from gdaserve.gaussian.filling import Block
 from gdaserve.gaussian.folds import deal, split
+from gdaserve.gaussian.low_rank import fill_wide
 from gdaserve.gaussian.moments import Moments, Shape, has_gaps, stretched_residuals
 from gdaserve.gaussian.transform import PowerTransform, standardise
 
@@ -112,12 +113,16 @@ class _Fold:
     ) -> None:
         (train, self.rows), self.labels, self.truth = split(x, held), y[~held], y[held]
         self.wide, self.missing = len(train) < x.shape[1], np.isnan(self.rows)
-        shape = shape if has_gaps(x) and not self.wide else "diagonal"
-        moments = expected(train, self.labels, len(shares), shape, TUNING_FOLD)
+        shape = shape if has_gaps(x) else "diagonal"
+        if self.wide and shape != "diagonal":
+            moments, self.residuals, model = fill_wide(train, self.labels, len(shares))
+            self.filled: list[Floats] = [model.filled(self.rows - mean) for mean in moments.means]
+        else:
+            moments = expected(train, self.labels, len(shares), shape, TUNING_FOLD)
+            self.residuals = stretched_residuals(train, self.labels, moments)
+            self.filled = self._filled(moments) if self.missing.any() else []
         self.moments = smoothed(moments, coding)
-        self.residuals = stretched_residuals(train, self.labels, moments)
         self.own: dict[int, Floats] = dict(enumerate(moments.scatters))
-        self.filled = self._filled(moments) if self.missing.any() else None
         self.log_shares = np.log(shares)
         self.weights = (shares / np.bincount(y))[self.truth]  # undoes the Sample's favour to rare classes
 
