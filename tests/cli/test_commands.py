@@ -31,7 +31,7 @@ def test_from_their_table_to_a_service(tmp_path):
     assert all(f"'{column}'" in left_out for column in ("id", "town", "one"))
     for expected in (
         "Fitted auto on 80 rows",
-        "'c0' 39, 'c1' 40",
+        "'c0' 40, 'c1' 40",
         "Positive class: 'c1'",
         "line 5",
         "Accuracy",

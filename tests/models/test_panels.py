@@ -68,7 +68,7 @@ def test_random_labels_validate_as_chance(columns, settings):
 
 @pytest.mark.parametrize("kind", ["auto", "naive-bayes"])
 def test_a_wide_model_is_small_and_scores_gaps(tmp_path, kind):
-    table, new = genes(60, 2500, 3), genes(40, 2500, 3, seed=1)
+    table, new = genes(60, 2500, 4), genes(40, 2500, 4, seed=1)
     model = gdaserve.fit(table, target="label", kind=kind, keep=["g0", "g1", "g2"])
     model.save(tmp_path / "m.json")
     assert (tmp_path / "m.json").stat().st_size < 2_000_000

@@ -21,6 +21,7 @@ from gdaserve.gaussian.moments import measure
 from gdaserve.gaussian.normal import Normal
 from gdaserve.gaussian.ranges import Ranges
 from gdaserve.gaussian.refusals import MOST_NUMBERS, Checks
+from gdaserve.gaussian.transform import varies
 from gdaserve.phrases import count
 
 WIDE = 2000  # more columns than this
@@ -75,16 +76,23 @@ class Problem(NamedTuple):
         given = self.kind, self.x, self.y, self.features, self.classes, progress
         return fitting.fit(*given, coding=self.coding, groups=self.groups, **self.settings)
 
-    def density(self) -> Density:
-        """Of a fold, which is never refused: what its own kind cannot fit is regularised."""
+    def log_densities(self, rows: Floats) -> Floats:
+        """Under the fit to a fold, which is never refused: what its own kind cannot fit is regularised."""
+        x, rows = self.coding.expand(self.x), self.coding.expand(rows)
+        try:
+            return self._density(x).score_finitely(rows)[0]
+        except FitError:
+            if not (usable := varies(x)).any():
+                return np.zeros((len(rows), len(self.classes)))
+            names = [self.features[at] for at in self.coding.owners[usable]]
+            plain = self._replace(kind="rda", features=names, coding=Coding([0] * len(names)), settings={})
+            return plain._density(x.compress(usable, axis=1)).score_finitely(rows[:, usable])[0]
+
+    def _density(self, columns: Floats) -> Density:
         counts = np.bincount(self.y, minlength=len(self.classes))
         checks = Checks(self.kind, self.features, self.classes, self.coding)
-        x = self.coding.expand(self.x)
-        task = Task(x, self.y, self.groups, self.coding, counts, self.settings, checks, quiet)
-        try:
-            return KINDS[self.kind].estimate(task).density
-        except FitError:
-            return KINDS["rda"].estimate(replace(task, settings={})).density
+        task = Task(columns, self.y, self.groups, self.coding, counts, self.settings, checks, quiet)
+        return KINDS[self.kind].estimate(task).density
 
 
 def fit_panel(problem: Problem, size: int | None, progress: Progress = quiet) -> Panel:
@@ -172,7 +180,6 @@ def _try(pool: Problem, sample: Sample, size: int | None, progress: Progress) ->
         times[order[:size]] += 1
         for each, found in logs.items():
             chosen = sorted(order[: each or None])
-            part = train.on(chosen).measured()[0]
-            found[held] = part.density().score_finitely(part.coding.expand(scored[:, chosen]))[0]
+            found[held] = train.on(chosen).measured()[0].log_densities(scored[:, chosen])
     fair = np.flatnonzero(sample.fair)[np.argsort(sample.rows[sample.fair])]
     return Trial(sample.rows[fair], {each: found[fair] for each, found in logs.items()}, times, len(folds))

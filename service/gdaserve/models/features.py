@@ -1,7 +1,6 @@
 """What a model takes from each row, and how a caller's values become the numbers that it scores."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from gdaserve.tables.labels import LabelMatcher, NaValues
 from gdaserve.tables.wanted import Block, Column
 
 OTHER = "(other)"
-LONGEST_REMEMBERED = 200
+LONGEST_REMEMBERED, MOST_REMEMBERED = 200, 4096
 
 
 class Feature(NamedTuple):
@@ -52,14 +51,16 @@ class Encoder:
         self.is_plain = not (self.texts or na_values)  # it takes numbers, as they are
         self._pools = np.array([len(each.levels) if each.pool else np.nan for each in features])
         self.has_pools = any(feature.pool for feature in features)
-        self._remembered = lru_cache(maxsize=4096)(self._find)
+        self._known: dict[tuple[int, str], float] = {}
 
     def code(self, at: int, value: str | float | None) -> float:
         """Of a text feature's value, which may come as a number or a boolean."""
         if value is None or value != value:
             return np.nan
         text = str(value).strip()
-        if (code := (self._remembered if len(text) < LONGEST_REMEMBERED else self._find)(at, text)) is None:
+        if (code := self._known.get((at, text))) is not None:
+            return code
+        if (code := self._find(at, text)) is None:
             name, levels = self.features[at].name, self.features[at].levels
             raise InputError(
                 f"{quote(name)} is {quote(text)}, but the model knows only {names(levels, 20)}.",
@@ -67,6 +68,8 @@ class Encoder:
                 "leave it empty, or null, if it was not measured",
                 place=Place(column=name),
             )
+        if len(text) < LONGEST_REMEMBERED and len(self._known) < MOST_REMEMBERED:
+            self._known[at, text] = code
         return code
 
     def _find(self, at: int, text: str) -> float | None:

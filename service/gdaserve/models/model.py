@@ -92,6 +92,10 @@ class Classifier:
     def features(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.inputs)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle leaves out the encoder, which remembers values that callers sent."""
+        return {key: value for key, value in vars(self).items() if key != "encoder"}
+
     @cached_property
     def encoder(self) -> Encoder:
         return Encoder(self.inputs, self.na_values)
