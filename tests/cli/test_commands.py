@@ -33,7 +33,7 @@ def test_from_their_table_to_a_service(tmp_path):
         "Fitted auto on 80 rows",
         "'c0' 40, 'c1' 40",
         "Positive class: 'c1'",
-        "line 5",
+        "1 row with missing values",
         "Accuracy",
     ):
         assert expected in result.stdout

@@ -27,10 +27,10 @@ def auc(model):
     "leak", [ILL + np.linspace(0, 0.9, 120), np.where(ILL, ["ward", "theatre"] * 60, "home"), ILL * 1]
 )
 def test_a_leak_is_refused_until_it_is_vouched_for(leak):
-    table = BASE.assign(later=leak)
+    table = BASE[["a0", "label"]].assign(later=leak)
     with pytest.raises(FitError, match="'later' alone tells all the classes apart"):
         fit(table)
-    assert auc(fit(table, exclude="later")) == auc(fit(BASE))
+    assert auc(fit(table, exclude="later")) == auc(fit(BASE, features=["a0"]))
     for vouching in ({"keep": ["later"]}, {"features": ["a0", "later"]}):
         model = fit(table, kind="rda", **vouching)
         assert (auc(model), next(iter(model.card.strengths))) == (1, "later")
