@@ -16,6 +16,7 @@ from gdaserve.metrics.results import Curve
 from gdaserve.models.accounting import Resources
 from gdaserve.models.folder import Catalog
 from gdaserve.models.labelled import Request, Scorer, read_labelled
+from gdaserve.models.model import Model
 from gdaserve.operations.columns import read_columns
 from gdaserve.operations.curves import backwards_note, trace
 from gdaserve.operations.options import CurveOptions, EvaluateOptions
@@ -26,10 +27,11 @@ from gdaserve.tables.wanted import Source
 
 
 class Evaluated(NamedTuple):
-    """`curves` makes those for the pictures of a report."""
+    """`curves` makes those for the pictures of a report, and `model` is what that report describes."""
 
     evaluation: Evaluation
     curves: Callable[[], list[Curve]]
+    model: Model | None = None
 
 
 def evaluate(catalog: Catalog, source: Source, options: EvaluateOptions, resources: Resources) -> Evaluated:
@@ -69,13 +71,8 @@ def _judge_model(
         ranking=ranking,
     )
 
-    def by_class(values: Floats) -> dict[str, float]:
-        return dict(zip(model.classes, values.tolist(), strict=True))
-
     basis = _basis(options, request.target.name)
-    basis["priors"] = by_class(predictor.priors)
-    if predictor.rule.costs is not None:
-        basis["costs"] = by_class(predictor.rule.costs)
+    basis |= predictor.basis()
     evaluation: Evaluation = {
         "model": identify(model),
         "positive": model.class_name(positive),
@@ -85,8 +82,10 @@ def _judge_model(
         "notes": file.notes,
     }
     if ranking is None:
-        return Evaluated(evaluation, partial(_curves_by_class, model.classes, log_odds, file.actual, options))
-    return Evaluated(evaluation, partial(_curves, {model.name: ranking}, "log-odds", options))
+        return Evaluated(
+            evaluation, partial(_curves_by_class, model.classes, log_odds, file.actual, options), model
+        )
+    return Evaluated(evaluation, partial(_curves, {model.name: ranking}, "log-odds", options), model)
 
 
 def _judge_column(

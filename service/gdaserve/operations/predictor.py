@@ -14,7 +14,7 @@ from gdaserve.gaussian.discriminants import Discriminants, discriminant_scores
 from gdaserve.models.class_names import ClassNames
 from gdaserve.models.model import Model, OutOfRangeError, Scored
 from gdaserve.operations.options import ClassOptions, DecisionOptions
-from gdaserve.operations.schemas import ModelId
+from gdaserve.operations.schemas import Basis, ModelId
 from gdaserve.phrases import names, quote
 
 
@@ -105,6 +105,16 @@ class Predictor:
             costs = ClassNames(model.classes, model.aliases.labels).vector(options.costs, "costs")
         rule = Rule(positive, options.threshold, options.threshold_log_odds, costs)
         return cls(model, priors_of(model, options), rule, explain)
+
+    def basis(self) -> Basis:
+        """The priors and the rule in force."""
+        basis = Basis(priors=self._by_class(self.priors))
+        if self.rule.costs is not None:
+            basis["costs"] = self._by_class(self.rule.costs)
+        return basis
+
+    def _by_class(self, values: Floats) -> dict[str, float]:
+        return dict(zip(self.model.classes, values.tolist(), strict=True))
 
     @cached_property
     def discriminants(self) -> Discriminants | None:

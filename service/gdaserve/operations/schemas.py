@@ -1,6 +1,6 @@
 """What the operations take and give. Pydantic writes the OpenAPI schema from these shapes."""
 
-from typing import Annotated, NotRequired, TypeVar
+from typing import Annotated, Literal, NotRequired, TypeVar
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, with_config
 from typing_extensions import TypedDict
@@ -74,11 +74,27 @@ class Prediction(_Classified):
     discriminants: NotRequired[list[float]]
 
 
+class Decision(TypedDict, total=False):
+    """The rule in force, where it is not "the most probable class". `source` says whose it is.
+
+    A cut is given both as a `threshold` on the positive class's posterior and in log-odds. If the fit
+    chose it, `min_sensitivity` or `min_specificity` is its goal.
+    """
+
+    source: Literal["model", "request"]
+    threshold: float
+    threshold_log_odds: float
+    costs: dict[str, float]
+    min_sensitivity: float
+    min_specificity: float
+
+
 class PredictResponse(TypedDict):
     """One prediction for each row, in order. `rows` and `notes` come with a file."""
 
     model: ModelId
     positive: str | None
+    decision: NotRequired[Decision]
     rows: NotRequired[Rows]
     notes: NotRequired[list[str]]
     predictions: list[Prediction]
@@ -96,6 +112,7 @@ class Basis(TypedDict, total=False):
     costs: dict[str, float]
     threshold: float
     threshold_log_odds: float
+    decision: Decision
     prevalence: float
 
 
@@ -191,6 +208,8 @@ class Card(ModelSummary):
     levels: NotRequired[dict[str, list[str]]]
     pooled: NotRequired[list[str]]
     na_values: NotRequired[list[str]]
+    description: NotRequired[str]
+    decision: NotRequired[Decision]
     strengths: NotRequired[dict[str, float]]
     selection: NotRequired[Selection]
     example: dict[str, float | str]
