@@ -10,18 +10,18 @@ if TYPE_CHECKING:
     from gdaserve.errors import GdaserveError
     from gdaserve.library.client import Client
     from gdaserve.library.converting import from_sklearn
-    from gdaserve.library.local import Model, evaluate, fit, load, roc
+    from gdaserve.library.local import Model, compare, evaluate, fit, load, roc
     from gdaserve.library.objects import Card, Evaluation, Roc
 
 __version__ = "0.1.0"
 __all__ = ["Card", "Client", "Evaluation", "GdaserveError", "Model", "Roc"]
-__all__ += ["evaluate", "fit", "from_sklearn", "load", "roc"]
+__all__ += ["compare", "evaluate", "fit", "from_sklearn", "load", "roc"]
 
 _HOMES = {
     "GdaserveError": "errors",
     "Client": "library.client",
     "from_sklearn": "library.converting",
-    **dict.fromkeys(["Model", "evaluate", "fit", "load", "roc"], "library.local"),
+    **dict.fromkeys(["Model", "compare", "evaluate", "fit", "load", "roc"], "library.local"),
     **dict.fromkeys(["Card", "Evaluation", "Roc"], "library.objects"),
 }
 

@@ -106,6 +106,7 @@ def test_gaps_in_one_class_cost_no_rows():
             ("yes", "no"),
             ("1", "0"),
         ],
+        *[("Dementia", "Nondemented"), ("1 - case", "2 - control"), ("mutant", "WT")],
         *[("unhealthy", "healthy"), ("unwell", "well"), ("not normal", "normal"), ("HER2+", "HER2-")],
     ],
 )
@@ -149,3 +150,14 @@ def test_a_test_file_that_shares_subjects_is_told():
     table = meaningless(0, "visits")
     assert "shares 1 subject with" in fit(table[:102], test=table[102:]).card.validation.notes[-1]
     assert not [note for note in fit(table[:100], test=table[100:]).card.validation.notes if "shares" in note]
+
+
+def test_the_coarsest_id_is_the_subject_however_few():
+    table = meaningless(0, "visits").assign(sample_id=[0, *range(239)], visit_id=np.arange(240) // 2)
+    assert "of 60 subjects, by 'record_id'" in str(fit(table.assign(site_id=np.arange(240) % 5)))
+    assert "of 8 subjects, by 'record_id'" in str(fit(table[:32].drop(columns=["sample_id", "visit_id"])))
+
+
+def test_subject_numbers_under_another_name_are_caught():
+    with pytest.raises(FitError, match=r"'tree' alone tells.*group='tree'"):
+        fit(meaningless(0, "visits").drop(columns="record_id").assign(tree=np.arange(240) // 4))

@@ -227,3 +227,13 @@ def test_numbers_never_turn_into_categories(cells, cause, step):
     column = [*cells, *STUDY["marker"].round(2).astype(str)][:300][::step]
     with pytest.raises(InputError, match=cause):
         gdaserve.fit(STUDY.assign(marker=column), target="outcome", kind="lda")
+
+
+def test_a_score_with_a_word_for_its_gaps_is_no_category():
+    with pytest.raises(InputError, match=r"'unknown'.*na_values"):
+        gdaserve.fit(STUDY.assign(score=[*range(9), "unknown"] * 30), target="outcome", kind="lda")
+
+
+def test_one_long_remark_is_only_a_rare_value():
+    remarks = ["none", "seen"] * 149 + ["none", "x " * 600]
+    assert gdaserve.fit(STUDY.assign(remark=remarks), target="outcome", kind="lda").card.pooled == ["remark"]

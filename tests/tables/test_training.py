@@ -41,6 +41,8 @@ def test_the_lab_file():
         ("name", [f"Person {n}" for n in SHUFFLED], "names or free text"),
         ("seen", [f"{n % 28 + 1}/02/2024" for n in range(N)], "dates"),
         ("CLIENTNUM", [700_010_167 + 4001 * n for n in SHUFFLED], "id"),
+        ("entered", [20200301 + n % 28 for n in range(N)], "dates"),
+        ("month", ["Mar-20", "Apr-20"] * 30, "dates"),
         ("ticket", sorted(SHUFFLED), "id"),
         ("tag", [500 + n for n in random.Random(1).sample(range(70), N)], "id"),
         ("relapse", [1.5, "", 2.5, ""] * (N // 4), "never measured in one class"),

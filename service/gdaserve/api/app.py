@@ -79,6 +79,7 @@ def _middleware(service: Service) -> list[Middleware]:
             "X-Request-ID",
             "X-Model",
             "X-Notes",
+            "X-Decision",
             "Retry-After",
             "Inference-Header-Content-Length",
         ],

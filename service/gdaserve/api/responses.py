@@ -57,7 +57,9 @@ def _headers(document: Document) -> dict[str, str]:
     notes = document.notes[:20]
     while len(json.dumps(notes)) > 2000:  # proxies allow 4 kB for all headers
         notes = [note[: len(note) * 3 // 4] + "…" for note in notes]
-    facts = {"x-model": document.model, "x-notes": notes}
+    facts: dict[str, object] = {"x-model": document.model, "x-notes": notes}
+    if len(json.dumps(document.decision)) < 1000:  # as it is, but for the costs of very many classes
+        facts["x-decision"] = document.decision
     headers = {name: json.dumps(value) for name, value in facts.items() if value}
     if document.media_type == MEDIA_TYPES["html"]:
         from gdaserve.reports.html import CONTENT_SECURITY_POLICY

@@ -1,6 +1,7 @@
 """`gdaserve fit`."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from gdaserve.models.storage import save_model
 from gdaserve.models.trainer import train
 from gdaserve.phrases import series
 from gdaserve.reports.fitted import summary
+from gdaserve.reports.held_out import write_scores
 from gdaserve.settings import read_limits
 
 
@@ -23,6 +25,13 @@ def declare(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument(
         "--out", metavar="DIR/NAME.json", type=Path, action=Once, required=True, help="the fitted file"
     )
+    parser.add_argument(
+        "--scores",
+        metavar="FILE",
+        type=Path,
+        action=Once,
+        help="also write the rows' held-out predictions as CSV",
+    )
     add_flags(parser, Spec, but=("data", "aliases"))
     parser.epilog = f"The kinds are {series(list(KINDS), 20)}."
 
@@ -31,9 +40,20 @@ def run(command: str, flags: dict[str, Any]) -> None:
     out: Path = flags.pop("out")
     if out.suffix != ".json" or out.name.startswith("."):
         raise GdaserveError(f"--out is {out}, but a fitted model is only served from a file named NAME.json.")
+    scores: Path | None = flags.pop("scores", None)
     spec = _spec(flags)
+    if scores and scores.resolve() in {
+        path.resolve() for path in (out, flags["data"], spec.data, spec.test) if path
+    }:
+        raise GdaserveError(f"--scores is {scores}, which this fit needs.", "name another file")
     with progress.steps() as show, in_file(flags["data"] if flags["data"] != spec.data else None):
-        model = train(out.stem, spec, read_limits().fitting_resources(), show)
+        model = train(
+            out.stem,
+            spec,
+            read_limits().fitting_resources(),
+            show,
+            partial(write_scores, scores) if scores else None,
+        )
     with in_file(out):
         save_model(model, out)
     lines = [

@@ -19,6 +19,7 @@ from gdaserve.phrases import nearest
 # Each command's module, which has `declare` and `run`, and its summary.
 COMMANDS = {
     "fit": ("fit", "fit a model to a table"),
+    "compare": ("compare", "validate every kind of model on the same folds"),
     "predict": ("offline", "give posteriors and a class for each row of a table"),
     "evaluate": ("offline", "judge a model or a column on a labelled table"),
     "roc": ("offline", "draw and compare ROC curves on a labelled table"),

@@ -17,7 +17,7 @@ from gdaserve.operations.options import EvaluateOptions, Options, PredictOptions
 from gdaserve.operations.predict import predict_file
 from gdaserve.operations.roc import roc_of_file
 from gdaserve.phrases import series
-from gdaserve.reports import documents
+from gdaserve.reports import documents, wording
 from gdaserve.settings import read_limits
 
 
@@ -25,7 +25,7 @@ class Command(NamedTuple):
     options: type[Options]
     usual_format: str
     operation: Callable[..., Any]
-    document: Callable[[Any, Any], documents.Document]
+    document: Callable[..., documents.Document]
 
     @property
     def formats(self) -> tuple[str, ...]:
@@ -79,14 +79,16 @@ def run(command: str, flags: dict[str, Any]) -> None:
         progress.watching(file) as source,
     ):
         result = chosen.operation(catalog, source, options, resources)
-    document = chosen.document(result, options)
+    named = {"file": path.name} if path and command == "evaluate" else {}
+    document = chosen.document(result, options, **named)
     with (
         in_file(out),
         replacing(out) if out else nullcontext(sys.stdout.buffer) as target,
     ):
         target.writelines(progress.writing(document.render()) if out else document.render())
         target.flush()
-    for note in document.notes:
+    decided = [f"Decision: {wording.decision(document.decision)}."] if document.decision else []
+    for note in [*decided, *document.notes]:
         print(f"gdaserve: {note}", file=sys.stderr)
 
 

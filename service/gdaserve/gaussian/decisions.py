@@ -9,11 +9,14 @@ from gdaserve.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """How a class is chosen. A threshold needs `positive`; `costs[k]` is the cost of missing class k."""
+    """How a class is chosen. A threshold needs `positive`; `costs[k]` is the cost of missing class k.
+
+    In validation, each row may have a cut in log-odds of its own.
+    """
 
     positive: int | None = None
     threshold: float | None = None
-    threshold_log_odds: float | None = None
+    threshold_log_odds: float | Floats | None = None
     costs: Floats | None = None
 
     def __post_init__(self) -> None:

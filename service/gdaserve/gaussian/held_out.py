@@ -29,6 +29,7 @@ class HeldOut:
     rows: Ints | None
     atypical: Flags
     method: str
+    folds: Ints | None = None  # each row's, from 1; None if each was left out alone
 
 
 def by_leave_one_out(task: Task, fitted: Estimate) -> tuple[HeldOut, float]:

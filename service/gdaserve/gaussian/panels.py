@@ -30,10 +30,12 @@ OTHER_SIZES = (1, 2, 3, 5, 10, 20, 50)
 
 
 class Trial(NamedTuple):
-    """Held-out rows, their log densities by the panel's size, and how many folds chose each feature."""
+    """Held-out rows, their log densities by the panel's size, their
+    folds, and how many of those chose each feature."""
 
     rows: Ints
     log_densities: dict[int, Floats]
+    fold_of: Ints
     times: Ints
     folds: int
 
@@ -97,44 +99,62 @@ class Problem(NamedTuple):
 
 def fit_panel(problem: Problem, size: int | None, progress: Progress = quiet) -> Panel:
     """On `size` features; without one, on all, unless the table is wide and the kind screens it."""
+    if not _chooses(problem, size):
+        fit, validate = problem.fit(progress)
+        if len(problem.features) > WIDE:
+            fit = replace(fit, ranges=wide_ranges(fit.density, fit.centres, problem.coding))
+        return Panel(list(range(len(problem.features))), fit, validate)
+
+    pool, sample = _pool(problem)
+    progress("Choosing features")
+    chosen = sorted(_choose(pool, size))
+    final, kept = problem.on(chosen).measured()
+    fit = final.fit(progress)[0]
+    trial = None if size is None else _try(pool, sample, size, _sizes(size, len(pool.features)), progress)
+
+    def held_out() -> HeldOut:
+        tried = trial or _try(pool, sample, None, [0], progress)
+        has_some = np.isin(tried.rows, kept)
+        scored, logs = tried.rows[has_some], tried.log_densities[size or 0][has_some]
+        columns = final.coding.expand(problem.x[scored][:, chosen])
+        by_subject = "" if pool.groups is None else " by subject"
+        method = f"{tried.folds}-fold cross-validation{by_subject}, with the features chosen in each fold"
+        atypical = is_atypical(fit.density.score(columns), fit.cutoff, columns.shape[1])
+        return HeldOut(logs, scored, atypical, method, tried.fold_of[has_some])
+
+    return Panel(chosen, fit, held_out, trial)
+
+
+def on_shared_folds(problem: Problem, size: int | None, progress: Progress) -> Trial:
+    """At that one size. The rows and folds are the same for every kind. Raises what a fit would raise."""
+    chooses, (pool, sample) = _chooses(problem, size), _pool(problem)
+    whole = pool.on(sorted(_choose(pool, size))).measured()[0] if chooses else pool
+    whole._density(whole.coding.expand(whole.x))
+    return _try(pool, sample, size, [size or 0], progress)
+
+
+def _chooses(problem: Problem, size: int | None) -> bool:
+    """Whether the fit is on some of the features only."""
     width, when_wide = len(problem.coding.owners), KINDS[problem.kind].when_wide
     if size is not None and size > len(problem.features):
         cause = f"'select' is {size:,}, but the table has only {count(len(problem.features), 'feature')}."
         raise FitError(cause, "ask for fewer")
     if (size or width) > WIDE and when_wide != "diagonal" and (size or when_wide is None):
         _check_matrix(problem, size or width)
-    if size is None and (width <= WIDE or when_wide != "screened"):
-        fit, validate = problem.fit(progress)
-        if len(problem.features) > WIDE:
-            fit = replace(fit, ranges=wide_ranges(fit.density, fit.centres, problem.coding))
-        return Panel(list(range(len(problem.features))), fit, validate)
+    return size is not None or (width > WIDE and when_wide == "screened")
 
+
+def _pool(problem: Problem) -> tuple[Problem, Sample]:
+    """The rows to choose and validate on: all of them, unless there are very many."""
     checks = Checks(problem.kind, problem.features, problem.classes, problem.coding)
     checks.counts(np.bincount(problem.y, minlength=len(problem.classes)))
     moments = measure(problem.x, problem.y, len(problem.classes), "diagonal")
-    rows = max(SAMPLE_ROWS // 10, min(SAMPLE_ROWS, SAMPLE_NUMBERS // width))
+    rows = max(SAMPLE_ROWS // 10, min(SAMPLE_ROWS, SAMPLE_NUMBERS // len(problem.coding.owners)))
     sample = draw(problem.x, problem.y, moments, rows, problem.groups)
     pool = problem.of_rows(sample.rows)._replace(groups=sample.subjects)
     if pool.groups is not None:
         checks.subjects(pool.y, pool.groups)
-    progress("Choosing features")
-    chosen = sorted(_choose(pool, size))
-    final, kept = problem.on(chosen).measured()
-    fit = final.fit(progress)[0]
-    trial = None if size is None else _try(pool, sample, size, progress)
-
-    def held_out() -> HeldOut:
-        tried = trial or _try(pool, sample, None, progress)
-        has_some = np.isin(tried.rows, kept)
-        scored, logs = tried.rows[has_some], tried.log_densities[size or 0][has_some]
-        columns = final.coding.expand(problem.x[scored][:, chosen])
-        by_subject = "" if pool.groups is None else " by subject"
-        method = f"{tried.folds}-fold cross-validation{by_subject}, with the features chosen in each fold"
-        return HeldOut(
-            logs, scored, is_atypical(fit.density.score(columns), fit.cutoff, columns.shape[1]), method
-        )
-
-    return Panel(chosen, fit, held_out, trial)
+    return pool, sample
 
 
 def wide_ranges(density: Density, centres: Floats, coding: Coding) -> Ranges:
@@ -164,22 +184,31 @@ def _choose(problem: Problem, size: int | None) -> list[int]:
     return stepwise(problem.x, problem.y, problem.coding, size, by_spread=by_spread)
 
 
-def _try(pool: Problem, sample: Sample, size: int | None, progress: Progress) -> Trial:
-    """At `size`, and at a few others up to twice that. A screened table's one size is called 0."""
-    sizes = [0]
-    if size is not None:
-        most = min(2 * size, len(pool.features), max(size, WIDE))
-        sizes = sorted({*[each for each in OTHER_SIZES if each < size][-4:], size, most})
+def _sizes(size: int, features: int) -> list[int]:
+    """`size`, and a few others up to twice that."""
+    most = min(2 * size, features, max(size, WIDE))
+    return sorted({*[each for each in OTHER_SIZES if each < size][-4:], size, most})
+
+
+def _try(pool: Problem, sample: Sample, size: int | None, sizes: list[int], progress: Progress) -> Trial:
+    """Without a `size`, the one that the kind takes by itself is called 0."""
     folds = deal(pool.y, FOLDS, pool.groups)
     logs = {each: np.empty((len(pool.y), len(pool.classes))) for each in sizes}
-    times = np.zeros(len(pool.features), np.intp)
+    times, fold_of = np.zeros(len(pool.features), np.intp), np.zeros(len(pool.y), np.intp)
     for number, held in enumerate(folds, 1):
-        progress(f"Choosing features, fold {number} of {len(folds)}")
+        progress(f"Cross-validating {pool.kind}, fold {number} of {len(folds)}")
         train, scored = pool.of_rows(np.flatnonzero(~held)), split(pool.x, held)[1]
-        order = _choose(train, sizes[-1] or None)
+        order = _choose(train, sizes[-1] or None) if _chooses(pool, size) else list(range(len(times)))
+        fold_of[held] = number
         times[order[:size]] += 1
         for each, found in logs.items():
             chosen = sorted(order[: each or None])
             found[held] = train.on(chosen).measured()[0].log_densities(scored[:, chosen])
     fair = np.flatnonzero(sample.fair)[np.argsort(sample.rows[sample.fair])]
-    return Trial(sample.rows[fair], {each: found[fair] for each, found in logs.items()}, times, len(folds))
+    return Trial(
+        sample.rows[fair],
+        {each: found[fair] for each, found in logs.items()},
+        fold_of[fair],
+        times,
+        len(folds),
+    )

@@ -94,6 +94,7 @@ class RemoteModel:
         )
         result = _from_csv(response.content)
         result.attrs["notes"] = json.loads(response.headers.get("x-notes", "[]"))
+        result.attrs["decision"] = json.loads(response.headers.get("x-decision", "null"))
         return result if isinstance(frame, Path) else result.set_axis(frame.index)
 
     def evaluate(self, table: Table, **options: Any) -> Evaluation:

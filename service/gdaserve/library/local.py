@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pandas as pd
 
 from gdaserve.errors import InputError, Remedy, in_file
 from gdaserve.library import objects
+from gdaserve.library.comparisons import Comparison
 from gdaserve.library.tabular import Table, as_frame, checked_options, in_python, predictions_frame
 from gdaserve.models import model as fitted
 from gdaserve.models.accounting import Resources
@@ -21,11 +22,13 @@ from gdaserve.models.spec import FitSettings
 from gdaserve.models.storage import save_model
 from gdaserve.models.trainer import fit_model
 from gdaserve.operations.cards import card
+from gdaserve.operations.compare import compare as compare_kinds
 from gdaserve.operations.evaluate import evaluate as evaluate_file
 from gdaserve.operations.options import CurveOptions, EvaluateOptions, PredictOptions, RocOptions
 from gdaserve.operations.predict import predict_file
 from gdaserve.operations.roc import roc_of_file, roc_of_validation
 from gdaserve.reports.fitted import summary
+from gdaserve.reports.held_out import write_scores
 from gdaserve.tables.frames import Frame
 
 _RESOURCES = Resources()
@@ -75,12 +78,34 @@ class Model:
 
 
 @in_python()
-def fit(table: Table, *, test: Table | None = None, name: str | None = None, **settings: Any) -> Model:
-    """Fit a DataFrame or a file, with the settings of a spec. Without a `name`, it takes its kind's."""
+def fit(
+    table: Table,
+    *,
+    test: Table | None = None,
+    name: str | None = None,
+    scores: str | PathLike[str] | None = None,
+    **settings: Any,
+) -> Model:
+    """Fit a DataFrame or a file, with the settings of a spec. Without a `name`, it takes its kind's.
+
+    `scores` is a file to write the rows' held-out predictions to, as CSV.
+    """
+    if scores and any(
+        isinstance(each, str | PathLike) and Path(each).resolve() == Path(scores).resolve()
+        for each in (table, test)
+    ):
+        raise InputError(f"'scores' is {scores}, which this fit needs.", "name another file")
+    on_scores = partial(write_scores, Path(scores)) if scores else None
     checked = FitSettings.checked(settings)
     data_set = read_data_set(_origin(as_frame(table)), checked, _RESOURCES)
     tested = None if test is None else _origin(as_frame(test))
-    return Model(fit_model(name or checked.kind, data_set, checked, tested, _RESOURCES))
+    return Model(fit_model(name or checked.kind, data_set, checked, tested, _RESOURCES, on_scores=on_scores))
+
+
+@in_python()
+def compare(table: Table, **settings: Any) -> Comparison:
+    """Validate every kind on the same folds, with those settings of a fit that choose rows and features."""
+    return Comparison(**compare_kinds(_origin(as_frame(table)), FitSettings.checked(settings), _RESOURCES))
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -95,7 +120,7 @@ def evaluate(table: Table, model: Model | None = None, **options: Any) -> object
     if model is None and not checked.given("score", "predicted"):
         raise _nothing_to_judge()
     with _origin(as_frame(table)).open() as source:
-        return objects.Evaluation.of(*evaluate_file(_catalog(model), source, checked, _RESOURCES))
+        return objects.Evaluation.of(*evaluate_file(_catalog(model), source, checked, _RESOURCES)[:2])
 
 
 @in_python()

@@ -95,5 +95,5 @@ def predictions_frame(answer: Answer, index: pd.Index | None) -> pd.DataFrame:
         columns += list(np.vstack([np.column_stack(part.explanation or ()) for part in parts]).T)
     names = column_names(answer.predictor, has_ids=bool(ids))
     frame = pd.DataFrame(dict(zip(names, columns, strict=True)), index=index, copy=False)
-    frame.attrs["notes"] = answer.notes
+    frame.attrs = {"notes": answer.notes, "decision": answer.predictor.decision()}
     return frame

@@ -15,9 +15,9 @@ PRIORS_TOLERANCE = 1e-5  # enough for thirds written with six decimals
 
 
 _ABSENCE = re.compile(
-    r"(healthy |normal )?(controls?|ctrl|hc)|healthy|normal|well|benign|negative|neg|absent|absence|false"
-    r"|placebo|alive|living|survived|survivor|censored|ok|legit(imate)?|genuine|ham|none"
-    r"|(no|not|non|without)( .*)?|.* free"
+    r"(healthy |normal )?(controls?|ctrl|hc|cn|wt)|wild ?type|stable|healthy|normal|well|benign|negative|neg|absent|absence|false"
+    r"|placebo|alive|living|survived|survivor|censored|ok|legit(imate)?|genuine|ham"
+    r"|(no|not|without)( .*)?|non.*|.* free"
 )
 
 
@@ -25,7 +25,7 @@ def usual_positive(classes: Sequence[str]) -> int | None:
     """The later of two, as in R's glm: 1, M, yes, true. The earlier if only the later one means absence."""
     if len(classes) != 2:
         return None
-    first, second = (" ".join(words(name)) for name in classes)
+    first, second = (re.sub(r"^\d+ (?=\D)", "", " ".join(words(name))) for name in classes)
     is_absent = _means_absence(second, first) and not _means_absence(first, second)
     return 0 if is_absent or classes[0].replace("+", "-") == classes[1] else 1
 

@@ -135,6 +135,14 @@ class SelectionEntry(TypedDict):
     sizes: list[PanelSizeEntry]
 
 
+class DecisionEntry(Schema):
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    threshold_log_odds: float | None = None
+    costs: tuple[PositiveFloat, ...] | None = None
+    min_sensitivity: float | None = None
+    min_specificity: float | None = None
+
+
 class DensityEntry(TypedDict):
     """The family that `type` names checks its own parameters."""
 
@@ -161,6 +169,8 @@ class ModelFile(Schema):
     na_values: tuple[str, ...] = ()
     strengths: dict[str, float] = Field(default_factory=dict)
     selection: SelectionEntry | None = None
+    description: str | None = None
+    decision: DecisionEntry = Field(default_factory=DecisionEntry)
     is_partial: bool = False
     tuning: TuningEntry | None
     cutoff: PositiveFloat

@@ -17,6 +17,7 @@ from gdaserve.metrics.summary import Summary
 from gdaserve.models.entries import ModelFile, SummaryEntry, TestEntry, ValidationEntry
 from gdaserve.models.features import Encoder, Feature
 from gdaserve.models.model import Model, TestScores, Validation, require
+from gdaserve.models.rules import OwnRule
 from gdaserve.models.spec import Aliases
 
 
@@ -81,6 +82,8 @@ def to_model(name: str, file: ModelFile) -> Model:
         na_values=file.na_values,
         strengths=file.strengths,
         selection=file.selection,
+        description=file.description,
+        decision=OwnRule(**vars(file.decision)),
         is_partial=file.is_partial,
         example=_shaped("example", file.example, features),
         validation=_validation(file.validation, classes) if file.validation else None,

@@ -50,7 +50,7 @@ def _far_codes(values: Floats) -> Flags:
         gap = FAR * np.ptp(rest)
         # Below amounts that are never negative, -999 is far however large they grow.
         is_below = (
-            not below or rest[0] - values[below - 1] > gap or (rest[0] >= 0 and values[below - 1] <= -77)
+            not below or rest[0] - values[below - 1] > gap or (rest[0] >= 0 and values[below - 1] <= -7)
         )
         if is_below and (not above or values[-above] - rest[-1] > gap):
             return far
@@ -68,11 +68,13 @@ def refuse_leaks(
     suspects = is_text | _are_apart(
         np.array([np.fmin.reduce(each) for each in first]), np.array([np.fmax.reduce(each) for each in first])
     )
+    is_coded = np.array([text or _could_be_codes(column) for text, column in zip(is_text, x.T, strict=True)])
+    suspects |= is_coded
     leaks = []
     for at in np.flatnonzero(suspects).tolist():
-        if features[at] not in passed and _log_chance(x[:, at], y, groups, is_text[at]) < math.log(
-            CHANCE / len(features)
-        ):
+        if features[at] not in passed and _log_chance(
+            x[:, at], y, groups, is_coded[at], is_text[at]
+        ) < math.log(CHANCE / len(features)):
             leaks.append(features[at])
     if leaks:
         listed = leaks[0] if len(leaks) == 1 else None
@@ -81,8 +83,17 @@ def refuse_leaks(
             "it is likely a leak: something that was derived from the label, or recorded after it.",
             Remedy("leave it out with {}", "exclude", listed),
             Remedy("if it will be known when predicting, say so with {}", "keep", listed),
+            Remedy("if it names the subject, say so with {}", "group", listed),
             features=leaks,
         )
+
+
+def _could_be_codes(column: Floats) -> bool:
+    """Whole numbers that fill their range, as the numbers of subjects do."""
+    if column[0] % 1 > 0:
+        return False
+    values = np.unique((top := column[:2000])[~np.isnan(top)])
+    return len(values) >= 10 and not (values % 1).any() and bool(np.ptp(values) < 1.5 * len(values))
 
 
 def _are_apart(lows: Floats, highs: Floats) -> Flags:
@@ -93,24 +104,28 @@ def _are_apart(lows: Floats, highs: Floats) -> Flags:
     return apart
 
 
-def _log_chance(column: Floats, y: Ints, groups: Ints | None, is_text: bool) -> float:
+def _log_chance(column: Floats, y: Ints, groups: Ints | None, is_coded: bool, is_text: bool) -> float:
     """That shuffled labels would be told apart by the column as these are; 0 if they are not."""
     classes, measured = int(y.max()) + 1, ~np.isnan(column)
+    top = np.flatnonzero(measured[:2000])
+    if len(set(zip(column[top].tolist(), y[top].tolist(), strict=True))) > len(set(column[top].tolist())):
+        return 0  # a value has two classes
     column, y = column[measured], y[measured]
     # A subject counts once for each class that it has.
     cases = slice(None) if groups is None else np.unique(groups[measured] * classes + y, return_index=True)[1]
     counts = np.bincount(y[cases], minlength=classes)
     if not counts.all():
         return 0
-    if is_text:
-        codes = column.astype(np.intp)
+    chance = 0.0
+    if is_coded:
+        codes = column.astype(np.intp) if is_text else np.unique(column, return_inverse=True)[1]
         if np.count_nonzero(np.bincount(codes * classes + y)) > np.count_nonzero(np.bincount(codes)):
             return 0
         sizes = np.bincount(codes[cases])
         logs = np.log(counts / counts.sum())[:, None] * sizes[sizes > 0]
-        return float(np.logaddexp.reduce(logs, axis=0).sum())
+        chance = float(np.logaddexp.reduce(logs, axis=0).sum())
     ranges = np.array([[column[rows].min(), column[rows].max()] for rows in class_rows(y, classes)])
-    if not _are_apart(ranges[:, :1], ranges[:, 1:])[0]:
-        return 0
+    if is_text or not _are_apart(ranges[:, :1], ranges[:, 1:])[0]:
+        return chance
     orders = sum(math.lgamma(size + 1) for size in [classes, *counts.tolist()])
     return orders - math.lgamma(counts.sum() + 1)

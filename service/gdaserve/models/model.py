@@ -20,6 +20,7 @@ from gdaserve.metrics.results import Assessment
 from gdaserve.metrics.summary import Summary
 from gdaserve.models.accounting import Rows
 from gdaserve.models.features import Encoder, Feature
+from gdaserve.models.rules import OwnRule
 from gdaserve.models.spec import Aliases
 from gdaserve.phrases import quote
 from gdaserve.tables.wanted import Column
@@ -74,6 +75,7 @@ class Classifier:
     layout: tuple[str, ...]
     aliases: Aliases
     na_values: tuple[str, ...] = ()
+    decision: OwnRule = field(default_factory=OwnRule)
     is_partial: bool = False  # its covariance is known only along the discriminants
 
     def __post_init__(self) -> None:
@@ -85,6 +87,8 @@ class Classifier:
         shape = len(self.classes), len(self.encoder.coding.owners)
         require(self.fit.density.means.shape == shape, "the density is not of these classes and features")
         require(abs(self.priors.sum() - 1) < 1e-9, "the priors do not sum to 1")
+        costs = self.decision.rule(self.positive).costs
+        require(costs is None or len(costs) == len(self.classes), "the costs are not one for each class")
         if KINDS[self.kind].has_discriminants:
             as_pooled(self.fit.density)
 
@@ -190,6 +194,7 @@ class Model(Classifier):
     version: str
     source: str  # a digest of the settings and the data
     example: Floats
+    description: str | None = None
     file: str | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()

@@ -11,9 +11,23 @@ from pydantic import Field, ValidationError, model_validator
 
 from gdaserve.errors import ModelError
 from gdaserve.gaussian.kinds import KINDS, Kind
-from gdaserve.models.fields import Codes, Encoding, Name, Names, NotFlag, Priors, Schema, Share, complaints
+from gdaserve.models.fields import (
+    Codes,
+    Encoding,
+    FromText,
+    Name,
+    Names,
+    NotFlag,
+    Positive,
+    Priors,
+    Schema,
+    Share,
+    complaints,
+)
 from gdaserve.phrases import names
 from gdaserve.tables.wanted import Column
+
+RULES = ("threshold", "threshold_log_odds", "costs", "min_sensitivity", "min_specificity")
 
 
 class Aliases(Schema):
@@ -49,6 +63,18 @@ class FitSettings(Schema):
     """The class of interest. Without it, the later of two, unless that means absence."""
     priors: Priors = "estimated"
     """`estimated` (default), `equal`, or by class, as in `a:0.9,b:0.1`."""
+    threshold: Share | None = None
+    """The model's rule: positive when the posterior is above this."""
+    threshold_log_odds: Annotated[float, NotFlag] | None = None
+    """The same cut in log-odds."""
+    costs: Annotated[dict[str, Positive], FromText] | None = None
+    """The model's rule: least expected cost, from the cost of getting each class wrong, as in `a:1,b:5`."""
+    min_sensitivity: Share | None = None
+    """Choose the model's cut so that it finds this share of new positive cases, on average."""
+    min_specificity: Share | None = None
+    """Choose the model's cut so that it clears this share of new negative cases, on average."""
+    description: Annotated[str, Field(max_length=1000)] | None = None
+    """A sentence or two for the card, the page and the report."""
     public_test: bool = False
     """The test file is public, so its rows' scores may be kept and shown."""
     allow_atypical: bool = False
@@ -77,6 +103,8 @@ class FitSettings(Schema):
             if name not in KINDS[self.kind].settings:
                 takers = [kind for kind, method in KINDS.items() if name in method.settings]
                 raise ValueError(f"'{name}' applies to the kind {names(takers)} only")
+        if len(rules := [name for name in RULES if getattr(self, name) is not None]) > 1:
+            raise ValueError(f"{names(rules)} exclude each other")
         if self.features and self.exclude:
             raise ValueError("give 'features' or 'exclude', not both")
         return self

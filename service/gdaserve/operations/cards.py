@@ -9,7 +9,8 @@ from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.models.data_sets import Origin
 from gdaserve.models.folder import Catalog, builtin
 from gdaserve.models.model import Model, TestScores
-from gdaserve.operations.predictor import identify
+from gdaserve.operations.options import DecisionOptions
+from gdaserve.operations.predictor import Predictor, identify
 from gdaserve.operations.schemas import Card, CardValidation, Chosen, ModelList, ModelSummary
 
 SAMPLE_FILE = "wdbc_test.csv"
@@ -55,6 +56,8 @@ def card(model: Model) -> Card:
         result["pooled"] = [each.name for each in model.inputs if each.pool]
     if model.na_values:
         result["na_values"] = list(model.na_values)
+    if decision := Predictor.of(model, DecisionOptions()).decision():
+        result["decision"] = decision
     if model.selection:
         result["selection"] = model.selection
     if model.strengths:
@@ -81,7 +84,11 @@ def validation(model: Model) -> CardValidation | None:
         "method": model.validation.method,
         "model": identify(model),
         "positive": model.class_name(model.positive),
-        "basis": {"target": model.target, "confidence": CONFIDENCE, "priors": _priors(model)},
+        "basis": {
+            "target": model.target,
+            "confidence": CONFIDENCE,
+            **Predictor.of(model, DecisionOptions()).basis(),
+        },
         "rows": model.validation.rows,
         **model.validation.assessment,
         "notes": list(model.validation.notes),
@@ -95,6 +102,7 @@ def _summary(model: Model) -> ModelSummary:
         "features": list(model.features),
         "classes": list(model.classes),
         "positive": model.class_name(model.positive),
+        **({"description": model.description} if model.description else {}),  # type: ignore[typeddict-item]
     }
 
 

@@ -1,5 +1,6 @@
 """A model under one request's options, and the predictions that it makes."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -13,8 +14,9 @@ from gdaserve.gaussian.density import Cost
 from gdaserve.gaussian.discriminants import Discriminants, discriminant_scores
 from gdaserve.models.class_names import ClassNames
 from gdaserve.models.model import Model, OutOfRangeError, Scored
+from gdaserve.models.rules import OwnRule
 from gdaserve.operations.options import ClassOptions, DecisionOptions
-from gdaserve.operations.schemas import Basis, ModelId
+from gdaserve.operations.schemas import Basis, Decision, ModelId
 from gdaserve.phrases import names, quote
 
 
@@ -88,11 +90,15 @@ class Predictor:
     priors: Floats
     rule: Rule
     explain: bool = False
+    own: OwnRule | None = None  # the model's rule, if that is the one in force
 
     @classmethod
     def of(cls, model: Model, options: DecisionOptions, *, explain: bool = False) -> Self:
         options.at_most_one("threshold", "threshold_log_odds", "costs")
-        positive = positive_of(model, options)
+        positive, priors = positive_of(model, options), priors_of(model, options)
+        if not options.given("threshold", "threshold_log_odds", "costs"):
+            own = model.decision.restated(model.positive, model.priors, positive, priors)
+            return cls(model, priors, own.rule(positive), explain, own)
         if positive is None and options.given("threshold", "threshold_log_odds"):
             raise needs_positive(model, "A threshold")
         if options.threshold is not None and not 0 <= options.threshold <= 1:
@@ -104,14 +110,35 @@ class Predictor:
         if options.costs is not None:
             costs = ClassNames(model.classes, model.aliases.labels).vector(options.costs, "costs")
         rule = Rule(positive, options.threshold, options.threshold_log_odds, costs)
-        return cls(model, priors_of(model, options), rule, explain)
+        return cls(model, priors, rule, explain)
 
     def basis(self) -> Basis:
         """The priors and the rule in force."""
-        basis = Basis(priors=self._by_class(self.priors))
-        if self.rule.costs is not None:
-            basis["costs"] = self._by_class(self.rule.costs)
+        basis, decision = Basis(priors=self._by_class(self.priors)), self.decision()
+        for key in ("threshold", "threshold_log_odds", "costs"):
+            if decision and getattr(self.rule, key) is not None:
+                basis[key] = decision[key]
+        if decision and self.own:
+            basis["decision"] = decision
         return basis
+
+    def decision(self) -> Decision | None:
+        """None for the most probable class."""
+        rule, decision = self.rule, Decision(source="model" if self.own else "request")
+        if rule.costs is not None:
+            decision["costs"] = self._by_class(rule.costs)
+        elif rule.threshold is not None:
+            decision["threshold"] = rule.threshold
+            if 0 < rule.threshold < 1:
+                decision["threshold_log_odds"] = math.log(rule.threshold) - math.log1p(-rule.threshold)
+        elif rule.threshold_log_odds is not None:
+            decision["threshold"] = float(posteriors(np.array(rule.threshold_log_odds)))
+            decision["threshold_log_odds"] = float(rule.threshold_log_odds)
+        else:
+            return None
+        if self.own and (goal := self.own.goal):
+            decision[goal.name] = goal.share
+        return decision
 
     def _by_class(self, values: Floats) -> dict[str, float]:
         return dict(zip(self.model.classes, values.tolist(), strict=True))

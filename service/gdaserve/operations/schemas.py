@@ -175,6 +175,7 @@ class ModelSummary(ModelId):
     features: list[str]
     classes: list[str]
     positive: str | None
+    description: NotRequired[str]
 
 
 class ModelList(TypedDict):
@@ -208,7 +209,6 @@ class Card(ModelSummary):
     levels: NotRequired[dict[str, list[str]]]
     pooled: NotRequired[list[str]]
     na_values: NotRequired[list[str]]
-    description: NotRequired[str]
     decision: NotRequired[Decision]
     strengths: NotRequired[dict[str, float]]
     selection: NotRequired[Selection]

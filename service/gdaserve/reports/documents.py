@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import orjson
 
+from gdaserve.operations.cards import card
 from gdaserve.operations.evaluate import Evaluated
 from gdaserve.operations.options import CurveOptions, EvaluateOptions, PredictOptions
 from gdaserve.operations.predict import Answer
 from gdaserve.operations.predictor import identify
-from gdaserve.operations.schemas import ModelId, Roc
-from gdaserve.reports import points, predictions, text
+from gdaserve.operations.schemas import Decision, ModelId, Roc
+from gdaserve.reports import points, predictions, text, wording
 
 MEDIA_TYPES = {
     "json": "application/json",
@@ -24,12 +25,13 @@ MEDIA_TYPES = {
 
 
 class Document(NamedTuple):
-    """`render` gives it in chunks. `model` and `notes` are what its format has no place for."""
+    """`render` gives it in chunks. The other fields are what its format has no place for."""
 
     media_type: str
     render: Callable[[], Iterable[bytes]]
     model: ModelId | None = None
     notes: Sequence[str] = ()
+    decision: Decision | None = None
 
 
 def as_json(content: object) -> Document:
@@ -45,19 +47,21 @@ def of_predictions(answer: Answer, options: PredictOptions) -> Document:
         partial(predictions.render_csv, answer),
         model,
         answer.notes or answer.pooled_note(),
+        answer.predictor.decision(),
     )
 
 
-def of_evaluation(evaluated: Evaluated, options: EvaluateOptions) -> Document:
+def of_evaluation(evaluated: Evaluated, options: EvaluateOptions, file: str | None = None) -> Document:
     evaluation = evaluated.evaluation
     if options.format == "text":
         return Document(MEDIA_TYPES["text"], lambda: [text.render(evaluation).encode()], evaluation["model"])
     if options.format == "html":
         from gdaserve.reports import html  # Jinja and matplotlib load with the first picture
 
+        about = wording.about(card(evaluated.model) if evaluated.model else None, file, options)
         return Document(
             MEDIA_TYPES["html"],
-            lambda: [html.render(evaluation, evaluated.curves()).encode()],
+            lambda: [html.render(evaluation, evaluated.curves(), about).encode()],
             evaluation["model"],
         )
     return as_json(evaluation)

@@ -1,9 +1,12 @@
 """What was fitted, on what, and how well it does, for a terminal."""
 
+from collections.abc import Mapping
+
 from gdaserve.models.model import Model
 from gdaserve.operations.cards import validation
+from gdaserve.operations.schemas import CardValidation
 from gdaserve.phrases import count, names, quote, series, shorten
-from gdaserve.reports import text
+from gdaserve.reports import text, wording
 
 
 def summary(model: Model) -> str:
@@ -14,18 +17,16 @@ def summary(model: Model) -> str:
         classes = ", ".join(
             f"{quote(name)} {rows:,}" for name, rows in zip(model.classes, model.counts, strict=True)
         )
-    lines = [
-        f"Fitted {model.kind} {origin}.",
-        f"Features ({len(model.features)}): {names(model.features, 40)}",
-    ]
-    for feature in [each for each in model.inputs if each.levels][:40]:
+    lines, judged = [f"Fitted {model.kind} {origin}."], validation(model)
+    if judged:
+        lines += _result(judged)
+    lines.append(f"Features ({len(model.features)}): {names(model.features, 12)}")
+    for feature in [each for each in model.inputs if each.levels][:5]:
         lines.append(f"  {quote(feature.name)} is text: {names(feature.fitted_levels, 8)}")
     if len(model.strengths) > 1:
         shares = [f"{quote(name)} {share:.0%}" for name, share in list(model.strengths.items())[:8]]
         lines.append(f"Strongest features: {', '.join(shares)}")
-    for reason in dict.fromkeys(model.left_out.values()):
-        columns = [column for column, why in model.left_out.items() if why == reason]
-        lines.append(f"Left out ({reason}): {names(columns, 40)}")
+    lines += left_out_lines(model.left_out)
     positive = "none" if model.positive is None else quote(model.classes[model.positive])
     lines += [f"Classes: {classes}", f"Positive class: {positive} (the setting 'positive' chooses)"]
     if tuning := model.fit.tuning:
@@ -42,6 +43,25 @@ def summary(model: Model) -> str:
             f"{size['features']:8,}  {size['error']:6.1%}  {size['log_loss']:8.3f}"
             for size in selection["sizes"]
         ]
-    if judged := validation(model):
+    if judged:
         lines += [f"\nValidation: {judged['method']}\n", text.render(judged)]
     return "\n".join(lines)
+
+
+def _result(judged: CardValidation) -> list[str]:
+    area = judged["metrics"]["auc"]
+    ends = f" (95% CI {wording.interval(area, 3)})" if "lower" in area else ""
+    rule = [f"Decision: {dict(wording.facts(judged))['Decision']}."] if wording.has_rule(judged) else []
+    return [
+        f"On new rows ({judged['method']}), the AUC is {wording.number(area['value'], 3)}{ends}.",
+        wording.headline(judged)[-1],
+        *rule,
+        "",
+    ]
+
+
+def left_out_lines(left_out: Mapping[str, str]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for column, reason in left_out.items():
+        by_reason.setdefault(reason, []).append(column)
+    return [f"Left out ({reason}): {names(columns, 12)}" for reason, columns in by_reason.items()]

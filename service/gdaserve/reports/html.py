@@ -49,12 +49,13 @@ _TEMPLATE = Environment(
 )
 
 
-def render(evaluation: Evaluation, curves: Sequence[Curve]) -> str:
+def render(evaluation: Evaluation, curves: Sequence[Curve], about: Sequence[tuple[str, str]] = ()) -> str:
     """`curves` is the positive class's, or one named after each class if none is positive, or empty."""
     confusion = evaluation["confusion"]
     return _TEMPLATE.render(
         evaluation=evaluation,
         curves=curves,
+        about=about,
         level=wording.level(wording.confidence(evaluation)),
         actual=[sum(column) for column in zip(*confusion["counts"], strict=True)],
         mistakes=_mistakes(confusion) if len(confusion["classes"]) > MOST_CLASSES_ACROSS else None,

@@ -63,7 +63,12 @@ class JsonWriter:
         self._features = model.features
         self._labels = np.array([orjson.dumps(name) for name in (*model.classes, None)], object)
         self._split = len(model.classes) + 1
-        self.head = {"model": identify(model), "positive": model.class_name(predictor.rule.positive)}
+        self.head: dict[str, object] = {
+            "model": identify(model),
+            "positive": model.class_name(predictor.rule.positive),
+        }
+        if decision := predictor.decision():
+            self.head["decision"] = decision
         self.opening = self.open(self.head)
         by_class = _slots(model.classes)
         self._start = b'"class":%b,"posteriors":' + by_class + b',"log_odds":%b,"atypical":%b'

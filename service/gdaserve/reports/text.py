@@ -18,15 +18,15 @@ def render(evaluation: Evaluation) -> str:
     level = wording.level(wording.confidence(evaluation))
     parts = [
         [f"Confusion matrix and statistics: {wording.subject(evaluation)}"],
+        [line for sentence in wording.headline(evaluation) for line in wrap(sentence)],
         _pairs(wording.facts(evaluation)),
         _confusion(evaluation["confusion"]),
         _statistics(evaluation, level),
-        _wrap(wording.against_majority(evaluation)),
     ]
     if by_class := evaluation.get("by_class"):
         parts.append(_by_class(by_class, evaluation.get("macro")))
-        parts.append(_bullets(wording.reasons(by_class)))
-    return _joined(parts, evaluation["notes"])
+        parts.append(bullets(wording.reasons(by_class)))
+    return joined(parts, evaluation["notes"])
 
 
 def render_roc(roc: Roc) -> str:
@@ -48,14 +48,14 @@ def render_roc(roc: Roc) -> str:
         lines.append(
             f"{quote(pair['a'])} minus {quote(pair['b'])}: {wording.number(pair['difference'])}. {test}"
         )
-    return _joined(
-        [[f"ROC curves on {rows}, with {quote(roc['positive'])} positive"], _bullets(lines)], roc["notes"]
+    return joined(
+        [[f"ROC curves on {rows}, with {quote(roc['positive'])} positive"], bullets(lines)], roc["notes"]
     )
 
 
-def _joined(parts: list[list[str]], notes: Sequence[str]) -> str:
+def joined(parts: list[list[str]], notes: Sequence[str]) -> str:
     if notes:
-        parts.append(["Notes", *_bullets([wording.printable(note) for note in notes])])
+        parts.append(["Notes", *bullets([wording.printable(note) for note in notes])])
     return "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts if part) + "\n"
 
 
@@ -67,7 +67,7 @@ def _confusion(confusion: Confusion) -> list[str]:
     columns = [
         [top, *(f"{cell:,}" for cell in cells)] for top, *cells in zip([*tops, "Total"], *rows, strict=True)
     ]
-    return [" " * (max(map(_width, stub)) + 2) + "Reference (actual)", *_table(stub, columns)]
+    return [" " * (max(map(_width, stub)) + 2) + "Reference (actual)", *table(stub, columns)]
 
 
 def _statistics(evaluation: Evaluation, level: str) -> list[str]:
@@ -92,10 +92,10 @@ def _by_class(by_class: dict[str, dict[str, Metric]], macro: dict[str, Metric] |
         for top, metrics in groups
     ]
     stub = ["Class", *(statistic.label for statistic in statistics)]
-    return ["Statistics by class, each against the rest", "", *_table(stub, columns)]
+    return ["Statistics by class, each against the rest", "", *table(stub, columns)]
 
 
-def _table(stub: Sequence[str], columns: Sequence[Sequence[str]]) -> Iterator[str]:
+def table(stub: Sequence[str], columns: Sequence[Sequence[str]]) -> Iterator[str]:
     """Columns that do not fit go on in another block below, as R prints a matrix."""
     margin = max(map(_width, stub))
     blocks: list[list[list[str]]] = [[]]
@@ -116,14 +116,14 @@ def _table(stub: Sequence[str], columns: Sequence[Sequence[str]]) -> Iterator[st
 
 def _pairs(pairs: Sequence[tuple[str, str]]) -> list[str]:
     margin = max(len(label) for label, _ in pairs)
-    return [line for label, text in pairs for line in _wrap(text, f"{label:>{margin}} : ") or [""]]
+    return [line for label, text in pairs for line in wrap(text, f"{label:>{margin}} : ") or [""]]
 
 
-def _bullets(texts: Sequence[str]) -> list[str]:
-    return [line for text in texts for line in _wrap(text, "- ")]
+def bullets(texts: Sequence[str]) -> list[str]:
+    return [line for text in texts for line in wrap(text, "- ")]
 
 
-def _wrap(text: str, lead: str = "") -> list[str]:
+def wrap(text: str, lead: str = "") -> list[str]:
     return textwrap.wrap(
         text, WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
     )

@@ -1,17 +1,22 @@
 """The words and figures that the text report, the HTML report and the plots have in common."""
 
 import json
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from importlib.resources import files
 
 from gdaserve.metrics.results import CONFIDENCE, Metric
-from gdaserve.operations.schemas import Basis, Evaluation
-from gdaserve.phrases import count, quote, series, shorten
+from gdaserve.operations.options import LabelOptions
+from gdaserve.operations.schemas import Basis, Card, Decision, Evaluation
+from gdaserve.phrases import count, names, quote, series, shorten
 
 # Class names head the columns if each of them, and all together, take no more characters than this.
 LONGEST_HEADING = 14
 LONGEST_HEADINGS = 64
+RARE = 0.2  # with fewer positive rows than this, accuracy says little
+_SECOND_NAMES = {"precision": "ppv", "hand_till_auc": "auc"}
 
 
 @dataclass(frozen=True)
@@ -27,9 +32,12 @@ STATISTICS = tuple(
 )
 
 
-def statistics(*groups: Iterable[str]) -> list[Statistic]:
-    """The statistics that any of `groups` names, in display order."""
+def statistics(*groups: Mapping[str, Metric]) -> list[Statistic]:
+    """The statistics that any of `groups` has, in display order, and none under a second name."""
     present = set().union(*groups)
+    for second, first in _SECOND_NAMES.items():
+        if all(group.get(second) == group.get(first) for group in groups):
+            present.discard(second)
     return [statistic for statistic in STATISTICS if statistic.name in present]
 
 
@@ -127,6 +135,57 @@ def facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     return [(label, text) for label, text in lines.items() if text]
 
 
+def about(card: Card | None, file: str | None, options: LabelOptions) -> list[tuple[str, str]]:
+    """What a report needs to stand alone."""
+
+    def mapped(pairs: Mapping[str, str] | None) -> str:
+        return series([f"{quote(old)} as {quote(new)}" for old, new in (pairs or {}).items()], 100)
+
+    rows = card and card["training"]["rows"]
+    lines = {
+        "Description": card and printable(card.get("description", "")),
+        "Kind": card and card["kind"],
+        "Features": card and names(card["features"], 100),
+        "Fitted on": rows and count(rows, "row"),
+        "Judged file": file and shorten(file, 200),
+        "Columns read": mapped(options.columns),
+        "Labels read": mapped(options.labels),
+        "Taken as missing": names(options.na_values or (), 100),
+        "Date": f"{datetime.now(UTC):%Y-%m-%d}",
+    }
+    return [(label, text) for label, text in lines.items() if text]
+
+
+def has_rule(evaluation: Evaluation) -> bool:
+    """Whether a threshold or costs are in force."""
+    return not evaluation["basis"].keys().isdisjoint(("threshold", "threshold_log_odds", "costs"))
+
+
+def headline(evaluation: Evaluation) -> list[str]:
+    """The result in a sentence that suits the question, after a warning if it ranks the wrong way round."""
+    confusion, area = evaluation["confusion"], evaluation["metrics"].get("auc", {"value": None})["value"]
+    sentences = []
+    if area is not None and area < 0.5:
+        sentences.append(
+            f"The AUC is {area:.3f}, below the 0.5 of guessing. That usually means that the labels "
+            "are swapped, or that a score points the other way."
+            if "method" not in evaluation
+            else f"The AUC is {area:.3f}, no better than the 0.5 of guessing."
+        )
+    tp, fn, fp, tn = (
+        confusion.get("tp", 0),
+        confusion.get("fn", 0),
+        confusion.get("fp", 0),
+        confusion.get("tn", 0),
+    )
+    if not (tp + fn and fp + tn and (has_rule(evaluation) or tp + fn < RARE * (tp + fn + fp + tn))):
+        return [*sentences, against_majority(evaluation)]
+    cases = f"{count(tp + fn, 'case')} of {quote(evaluation['positive'] or '')}"
+    found = f"Found {tp:,} of {cases} ({tp / (tp + fn):.0%})"
+    alarms = f"{count(fp, 'false alarm')} among the {count(fp + tn, 'other')} ({fp / (fp + tn):.0%})"
+    return [*sentences, f"{found} and missed {fn:,}, with {alarms}."]
+
+
 def against_majority(evaluation: Evaluation) -> str:
     """How the classifier compares with always answering the most common class."""
     confusion, metrics = evaluation["confusion"], evaluation["metrics"]
@@ -148,17 +207,31 @@ def against_majority(evaluation: Evaluation) -> str:
     return f"{text} The lead {verdict} (p-value {reading('accuracy_p_value', test)})."
 
 
+def decision(rule: Decision | Basis) -> str:
+    """A model's rule. A cut is given in full as it was set, and rounded on its other scale."""
+    if "costs" in rule:
+        return "the class of least expected cost"
+    posterior, odds = rule.get("threshold"), rule.get("threshold_log_odds")
+    if odds is not None and (posterior is None or len(exact(odds)) < len(exact(posterior))):
+        chance = 1 / (1 + math.exp(min(-odds, 700)))
+        return f"positive when the log-odds are above {exact(odds)} (a posterior of {chance:.4g})"
+    if posterior is None:
+        return "the most probable class"
+    other = f" (log-odds of {math.log(posterior / (1 - posterior)):.4g})" if 0 < posterior < 1 else ""
+    return f"positive when the posterior is above {exact(posterior)}{other}"
+
+
 def _rule(basis: Basis, of_model: bool) -> str | None:
-    if "threshold_log_odds" in basis:
-        return f"positive when the log-odds are above {exact(basis['threshold_log_odds'])}"
-    if "threshold" in basis:
+    if not of_model:
         side = "below" if basis.get("direction") == "lower" else "above"
         return (
-            f"positive when the {'posterior' if of_model else 'score'} is {side} {exact(basis['threshold'])}"
+            f"positive when the score is {side} {exact(basis['threshold'])}" if "threshold" in basis else None
         )
-    if "costs" in basis:
-        return "the class of least expected cost"
-    return "the most probable class" if of_model else None
+    if (own := basis.get("decision")) is None:
+        return decision(basis)
+    goals = {"sensitivity": own.get("min_sensitivity"), "specificity": own.get("min_specificity")}
+    chosen = "".join(f", chosen for a {name} of {goal:g}" for name, goal in goals.items() if goal is not None)
+    return f"{decision(basis)}; the model's own rule{chosen}"
 
 
 def _by_class(values: Mapping[str, float]) -> str:

@@ -13,10 +13,12 @@ WITH_UNIT = (
     "[+-]?[$€£]? ?[+-]?[0-9]+[.,][0-9]+ ?[A-Za-zµ°%€/]{0,6}|[+-]?[$€£] ?[+-]?[0-9][0-9.,]*|[+-]?[0-9]+ ?[%€]"
 )
 LIMIT = "(?:[<>]=?|[≤≥]) ?" + NUMBER  # a value beyond what an assay can measure
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+)
 _DATE = re.compile(
     rf"(?:\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|\d\d?[- ]?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
-    r"|\d\d?:\d\d|(?:19|20)\d\d-[01]\d|-?\d+ days)(?:[ T:].*)?",
+    rf"|{_MONTH}[- ]\d{{2,4}}|\d\d?:\d\d|(?:19|20)\d\d-[01]\d|-?\d+ days)(?:[ T:].*)?",
     re.IGNORECASE,
 )
 # What stands in a workbook's cell for a formula that was never calculated.

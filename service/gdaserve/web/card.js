@@ -3,6 +3,7 @@
 import { byId, el, fill, notes, options } from "./dom.js";
 import { count, figure, series, whole } from "./numbers.js";
 import { allStatistics, headline, whenOpen } from "./statistics.js";
+import { ruleInWords } from "./verdict.js";
 
 const KINDS = {
   lda: "Linear discriminant analysis",
@@ -21,6 +22,7 @@ export function showCard(card) {
   fill(byId("card-name"), card.name);
   fill(
     byId("card-summary"),
+    card.description && `${card.description} `,
     `${KINDS[card.kind] ?? `A ${card.kind} model`} of ${count(card.features.length, "feature")}, `,
     `for ${count(card.classes.length, "class", "classes")}.`,
   );
@@ -46,7 +48,7 @@ export function showCard(card) {
   if (discriminants.length) showEquation();
 }
 
-function facts({ training, tuning, classes, priors, positive, features, version }) {
+function facts({ training, tuning, classes, priors, positive, features, version, decision }) {
   const byClass = (text) => classes.map((name) => `${name} (${text(name)})`).join(", ");
   const leftOut = Object.entries(training.left_out).map(([name, reason]) => `${name} (${reason})`);
   const tuned = tuning && [
@@ -58,6 +60,7 @@ function facts({ training, tuning, classes, priors, positive, features, version 
     ["Label", positive === null ? training.target : `${training.target}, with ${positive} as positive`],
     ["Rows", training.counts && byClass((name) => whole(training.counts[name]))],
     ["Priors", byClass((name) => figure(priors[name], 3))],
+    ["Decision", decision && ruleInWords(decision, positive)],
     ["Features", series(features, 5)],
     ["Left out", leftOut.join(", ")],
     ["Tuning", tuned],

@@ -18,14 +18,16 @@ export function cutsOf({ points, positives, negatives, source, direction }) {
   return direction === "higher" ? cuts.reverse() : cuts;
 }
 
-/** With more than two classes the most probable one is predicted, which is no single cut. */
-export function ownCut({ confusion: { classes, tp, fp } }) {
-  return {
-    options: {},
-    tp,
-    fp,
-    ...(classes.length === 2 ? { score: 0, posterior: 0.5 } : { score: null, posterior: null }),
-  };
+/** The model's own rule. With more than two classes and no threshold, it is no single cut. */
+export function ownCut({ confusion: { classes, tp, fp }, basis: { decision }, positive }) {
+  const own = { options: {}, tp, fp };
+  if (decision?.threshold !== undefined) {
+    const { threshold: posterior, threshold_log_odds: score = Math.log(posterior / (1 - posterior)) } = decision;
+    return { ...own, score, posterior };
+  }
+  if (classes.length > 2) return { ...own, score: null, posterior: null, byCosts: Boolean(decision) };
+  const odds = decision ? decision.costs[classes.find((name) => name !== positive)] / decision.costs[positive] : 1;
+  return { ...own, score: Math.log(odds), posterior: odds / (1 + odds) };
 }
 
 /** A threshold as typed: a posterior for a model. Its counts are unknown until the service has given them. */

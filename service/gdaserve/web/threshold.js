@@ -82,6 +82,7 @@ function rule() {
   if (curve.source === "column") {
     return `${name} when ${curve.name} is ${curve.direction === "higher" ? "above" : "below"} ${inFull(cut.score)}`;
   }
+  if (cut.byCosts) return `${name} when that has the least expected cost`;
   if (cut.score === null) return `${name} when it is the most probable class`;
   if (!("threshold_log_odds" in cut.options)) return `${name} when its posterior is above ${cut.posterior}`;
   if (cut.posterior === null || cut.posterior > 0.9999)

@@ -43,6 +43,10 @@ function warning({ atypical_features: features }) {
   );
 }
 
+export function ruleInWords({ costs, threshold }, positive) {
+  return costs ? "the class of least expected cost" : `${positive} when its posterior is above ${percent(threshold)}`;
+}
+
 export function verdict(card, prediction) {
   const { posteriors, missing = [], pooled = [] } = prediction;
   if (posteriors === null) return [el("p", { class: "hint" }, "Nothing was measured, so there is no answer.")];
@@ -57,6 +61,7 @@ export function verdict(card, prediction) {
   return [
     el("h3", {}, "Predicted class"),
     el("p", { class: "verdict" }, prediction.class),
+    card.decision && el("p", { class: "hint" }, `The model's rule: ${ruleInWords(card.decision, card.positive)}.`),
     prediction.atypical && warning(prediction),
     el(
       "table",

@@ -37,7 +37,7 @@ class Form:
         self._copy: IO[bytes] | None = None
         self._no_copy: StorageError | None = None
         self._header, self._disposition, self._value = bytearray(), b"", bytearray()
-        self._name = ""
+        self._name = self.file_name = ""
         self.broken = self._has_file = self._ended = False
         self._file_bytes = self._other_bytes = 0
         try:
@@ -142,6 +142,7 @@ class Form:
             if self._has_file:
                 raise InputError("The form has two files.", "send one in each request")
             self._has_file = True
+            self.file_name = parameters.get(b"filename", b"").decode(errors="replace")
         elif b"filename" in parameters:
             raise InputError(
                 f"The form has a file in the field {quote(self._name)}.", "name that field 'file'"

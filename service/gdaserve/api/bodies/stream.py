@@ -37,6 +37,7 @@ class Body:
         self.ticket: Ticket = scope["state"]["ticket"]
         self.start = b""  # until it is read
         self.is_received = False
+        self.file_name = ""  # once a form has given it
 
     async def begin(self) -> None:
         """Take the first piece, which for most requests is all."""

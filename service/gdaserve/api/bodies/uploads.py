@@ -25,6 +25,7 @@ def with_file(body: Body, query: O, work: Callable[[Source, O], T]) -> tuple[T, 
         return work(body, query), query
     with closing(Form(body, body.headers[b"content-type"], body.limits)) as form:
         form.open()
+        body.file_name = form.file_name
         options = query.merged(form.fields)
         try:
             result = work(form, options)

@@ -31,7 +31,7 @@ async def evaluate(
     def work() -> Response:
         result, options = with_file(body, query, partial(evaluate_file, catalog, resources=service.resources))
         service.metrics.evaluation(result.evaluation)
-        return respond(of_evaluation(result, options), body)
+        return respond(of_evaluation(result, options, body.file_name), body)
 
     await body.begin()
     return await body.on_thread(work)

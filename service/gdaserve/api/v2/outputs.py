@@ -69,6 +69,8 @@ def tensors(answer: Answer, request: InferRequest, request_id: str) -> tuple[Doc
                 blobs += (packed := list(map(_bytes, pieces)))
                 tensor["parameters"] = {"binary_data_size": sum(map(len, packed))}
             outputs.append((tensor, pieces))
+    if decision := answer.predictor.decision():
+        response["parameters"]["decision"] = orjson.dumps(decision).decode()
     if note := answer.pooled_note():
         response["parameters"]["note"] = note[0]
     if as_table:

@@ -92,6 +92,7 @@ class InferParameters(TypedDict):
 
     classes: str
     incomplete_rows: int
+    decision: NotRequired[str]
     note: NotRequired[str]
     content_type: NotRequired[str]
 

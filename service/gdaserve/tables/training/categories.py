@@ -22,7 +22,7 @@ from gdaserve.tables.spellings import (
 )
 from gdaserve.tables.text_columns import check_cell
 from gdaserve.tables.training.gathering import Gathered
-from gdaserve.tables.undecoded import SIGNED_NUMBER
+from gdaserve.tables.undecoded import SIGNED_NUMBER, is_undecoded
 
 RARE = 5  # a value that fewer subjects have may identify them
 MOST_LEVELS = 100
@@ -34,6 +34,9 @@ NO_NUMBER_ADVICE = (
 )
 
 _NEAR_NUMBER = re.compile(f"{NUMBER}|{GROUPED}|{WITH_UNIT}|{SIGNED_NUMBER}|{UNSAVED}|(?i:[+-]?inf(?:inity)?)")
+_NO_VALUE = re.compile(
+    r"(?i)n\.?d\.?|not (detected|done|known)|<? ?(lod|loq|lloq|blq|bdl)|unk(nown)?|missing|-+"
+)
 
 
 class Levels(NamedTuple):
@@ -77,7 +80,8 @@ class Category:
         is_measured = near.sum() > FEW_NUMBERS or any(map(is_fraction, self.names))
         if 2 * self._rows[near].sum() >= self._rows.sum():
             has_typos = bool((self._rows[~plain] < RARE).all())
-            return is_measured or has_typos or bool((near & ~plain).any() or limits.any())
+            has_gaps = plain.sum() > 3 and any(map(_NO_VALUE.fullmatch, self.names))
+            return is_measured or has_typos or has_gaps or bool((near & ~plain).any() or limits.any())
         # Most values may be under a limit, written as <0.5 or as ND.
         if limits.any():
             return bool(is_measured and plain.any() and (~near & ~limits).sum() <= 3)
@@ -118,6 +122,6 @@ class Category:
         if len(names) + (pool == "level") < 2:
             return "only rare values" if pool else "constant"
         for cell in self._cells:
-            if len(cell) > 100 or "\\" in cell or cell == UNSAVED:
+            if (len(cell) > 100 and cell in names) or is_undecoded(cell) or cell == UNSAVED:
                 check_cell(cell, self._heading.place(self._first(cell).line, self._at))
         return Levels(tuple(names), pool), positions[self.codes]

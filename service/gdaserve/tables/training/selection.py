@@ -18,7 +18,7 @@ from gdaserve.tables.plan import Format
 from gdaserve.tables.spellings import is_number
 from gdaserve.tables.training.categories import FEW_NUMBERS, NO_NUMBER_ADVICE, Category
 from gdaserve.tables.training.gathering import Gathered, LateText
-from gdaserve.tables.training.identities import identity, names_subject
+from gdaserve.tables.training.identities import FEWEST_SUBJECTS, identity, names_subject
 from gdaserve.tables.undecoded import explaining_names
 from gdaserve.tables.wanted import Column
 
@@ -134,7 +134,7 @@ class Selection:
 
     def _text_identity(self, data: Gathered, at: int) -> str | None:
         name = self._table.columns[at]
-        if at in self.ids and (suggests_id(name) or len(data.texts[at].values) > FEW_NUMBERS):
+        if at in self.ids and (suggests_id(name) or len(data.texts[at].values) >= FEWEST_SUBJECTS):
             return "id"
         return "id" if suggests_id(name) and at not in self._categorical else None if name else "index"
 

@@ -15,8 +15,9 @@ from gdaserve.tables import arrow
 from gdaserve.tables.matching.heading import Heading
 from gdaserve.tables.spellings import MISSING
 from gdaserve.tables.training.gathering import Gathered
+from gdaserve.tables.training.identities import FEWEST_SUBJECTS
 
-FEWEST_SUBJECTS = 10  # an id with fewer values is more likely that of a site or a batch
+MANY_SUBJECTS = 10
 CHANCE = 1e-4
 CORRELATED = 10  # how many times more often rows may be equal than if their columns were independent
 _STEP_CELLS = 1 << 18
@@ -45,7 +46,10 @@ def count_shared(subjects: Subjects, ids: Sequence[str]) -> int:
 def find_subjects(
     heading: Heading, data: Gathered, ids: Collection[int], is_named: bool, kept: Sequence[int], used: Flags
 ) -> Subjects:
-    """By the one of `ids` that repeats and has most values; the column that `is_named` counts in any case."""
+    """By the coarsest of `ids` that repeats, as a patient's is coarser than a visit's.
+
+    One with few values may be a site's, and comes last. The column that `is_named` counts in any case.
+    """
     rows, found = np.flatnonzero(used), []
     for at in ids:
         keys, merged = arrow.encoded(id_keys(data.texts[at].values))
@@ -56,7 +60,9 @@ def find_subjects(
             repeats = np.bincount(codes).max() > 1
             found.append((repeats, subjects, heading.columns[at], keys, codes))
     repeats, subjects, column, keys, codes = max(
-        found, key=lambda each: each[:2], default=(False, 0, None, None, rows)
+        found,
+        key=lambda each: (each[0], min(each[1], MANY_SUBJECTS), -each[1]),
+        default=(False, 0, None, None, rows),
     )
     groups, notes = codes if repeats else None, []
     if repeats:

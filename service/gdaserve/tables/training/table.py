@@ -42,6 +42,7 @@ class TrainingTable:
     target: str
     x: Floats
     y: Ints
+    lines: Ints
     classes: list[str]
     subjects: Subjects
     layout: tuple[str, ...]
@@ -145,6 +146,7 @@ def _assembled(
         target=roles.target.name,
         x=x,
         y=y,
+        lines=data.lines[used],
         classes=classes,
         subjects=subjects,
         layout=_layout(table, final, chosen.reasons),

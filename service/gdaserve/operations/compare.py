@@ -1,0 +1,106 @@
+"""Every kind of model, validated on the same folds."""
+
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from gdaserve.errors import FitError, InputError
+from gdaserve.gaussian.decisions import log_odds
+from gdaserve.gaussian.estimators import Progress, quiet
+from gdaserve.gaussian.kinds import KINDS
+from gdaserve.gaussian.panels import on_shared_folds
+from gdaserve.metrics.paired import estimates, with_intervals
+from gdaserve.metrics.results import CONFIDENCE, Metric
+from gdaserve.models.accounting import Resources
+from gdaserve.models.data_sets import Origin, read_data_set
+from gdaserve.models.spec import RULES, FitSettings
+from gdaserve.models.trainer import prepare
+from gdaserve.phrases import quote
+
+# The settings of a fit that have no bearing on a comparison.
+NOT_COMPARED = ("kind", "blend", "shrinkage", "description", "public_test", "allow_atypical", *RULES)
+CLOSE = 0.1  # a log loss within this share of the best one
+
+
+class KindResult(TypedDict):
+    """`differences` are this kind's figures less the best one's. `reason` says why it cannot be fitted."""
+
+    metrics: NotRequired[dict[str, Metric]]
+    differences: NotRequired[dict[str, Metric]]
+    reason: NotRequired[str]
+
+
+class KindComparison(TypedDict):
+    """`best` has the least log loss, and `recommended` is the simplest kind that does about as well."""
+
+    method: str
+    rows: int
+    confidence: float
+    kinds: dict[str, KindResult]
+    best: str
+    recommended: str
+    recommendation: str
+    left_out: dict[str, str]
+    notes: list[str]
+
+
+def compare(
+    origin: Origin, settings: FitSettings, resources: Resources, progress: Progress = quiet
+) -> KindComparison:
+    if unwanted := [name for name in NOT_COMPARED if name in settings.model_fields_set]:
+        raise InputError(f"The setting {quote(unwanted[0])} does not apply to a comparison.", "leave it out")
+    table = read_data_set(origin, settings, resources, progress).table
+    problem, _, _, priors = prepare(table, settings)
+    found, refusals = {}, {}
+    for kind in KINDS:
+        try:
+            trial = on_shared_folds(problem._replace(kind=kind), settings.select, progress)
+        except FitError as error:
+            refusals[kind] = error
+            continue
+        (logs,), actual = trial.log_densities.values(), problem.y[trial.rows]
+        subjects = None if problem.groups is None else problem.groups[trial.rows]
+        found[kind] = estimates(log_odds(logs, priors), actual, subjects)
+    if not found:
+        raise refusals["auto"]
+
+    best = min(found, key=lambda kind: found[kind]["log_loss"].value)
+    kinds: dict[str, KindResult] = {}
+    for kind in KINDS:
+        if kind in refusals:
+            kinds[kind] = {"reason": refusals[kind].cause}
+        else:
+            differences = {
+                name: each.minus(found[best][name], CONFIDENCE) for name, each in found[kind].items()
+            }
+            kinds[kind] = {
+                "metrics": with_intervals(found[kind], actual, CONFIDENCE),
+                "differences": differences,
+            }
+    recommended = next(
+        kind for kind in found if _is_close(kinds[kind]["differences"], found[best]["log_loss"].value)
+    )
+    why = (
+        "it has the least log loss"
+        if recommended == best
+        else f"it is simpler than {best}, and does about as well"
+    )
+    is_chance = kinds[recommended]["metrics"]["auc"].get("lower", 0) <= 0.5
+    return {
+        "method": f"{trial.folds}-fold cross-validation{'' if subjects is None else ' by subject'}",
+        "rows": len(actual),
+        "confidence": CONFIDENCE,
+        "kinds": kinds,
+        "best": best,
+        "recommended": recommended,
+        "recommendation": f"Use {recommended}: {why}."
+        + " But its AUC may be no better than chance." * is_chance,
+        "left_out": table.left_out,
+        "notes": table.notes,
+    }
+
+
+def _is_close(differences: dict[str, Metric], least_loss: float) -> bool:
+    loss = differences["log_loss"]
+    is_worse = loss["lower"] > 0 or differences["error"]["lower"] > 0 or differences["auc"]["upper"] < 0
+    return not is_worse and (loss["value"] or 0) <= CLOSE * least_loss

@@ -1,0 +1,64 @@
+import json
+
+import numpy as np
+import pytest
+
+import gdaserve
+from gdaserve.errors import InputError
+from gdaserve.gaussian.kinds import KINDS
+from gdaserve.metrics.delong import auc, compare
+from gdaserve.metrics.paired import estimates, with_intervals
+from gdaserve.metrics.ranking import rank
+from tests.samples import blobs, csv
+from tests.servers import gdaserve as command
+
+
+def test_the_simplest_good_kind_is_recommended_and_a_refusal_has_its_reason(tmp_path):
+    random = np.random.default_rng(0)
+    table = blobs(2, 12, rows=150)[:160]
+    table.iloc[:, :12] = random.normal(size=(160, 12)) + 1.2 * (table[["label"]] == "c1").to_numpy() * (
+        np.arange(12) < 3
+    )
+    result = gdaserve.compare(table, target="label")
+    assert list(result.kinds) == list(KINDS)
+    assert "at least 13 rows in every class" in result.kinds["qda"].reason
+    assert result.kinds[result.best].differences["log_loss"].value == 0
+    (tmp_path / "t.csv").write_bytes(csv(table))
+    assert command("compare", tmp_path / "t.csv", "--target", "label").stdout == str(result)
+    as_json = json.loads(
+        command("compare", tmp_path / "t.csv", "--target", "label", "--format", "json").stdout
+    )
+    assert as_json["recommended"] == result.recommended
+
+
+def test_qda_is_recommended_where_the_spreads_differ():
+    table = blobs(2, 3, rows=200)
+    table.iloc[:, :3] = np.random.default_rng(0).normal(size=(400, 3)) * np.repeat([1, 3], 200)[:, None]
+    result = gdaserve.compare(table, target="label")
+    assert (result.recommended, result.kinds["lda"].differences["error"].lower > 0.2) == ("qda", True)
+
+
+def test_a_setting_with_no_bearing_is_refused():
+    with pytest.raises(InputError, match="'kind' does not apply"):
+        gdaserve.compare(blobs(), target="label", kind="lda")
+
+
+def test_the_intervals_of_the_auc_are_delongs():
+    actual = np.arange(400) % 2
+    scores = np.random.default_rng(0).normal(actual, size=(2, 400)).round(1)
+    first, second = (estimates(np.column_stack([-each, each]), actual, None) for each in scores)
+    assert with_intervals(first, actual, 0.95)["auc"] == pytest.approx(
+        auc(rank(scores[0], actual == 1), 0.95), abs=2e-4
+    )
+    (paired,) = compare("ab", list(scores), actual == 1, 0.95)
+    assert first["auc"].minus(second["auc"], 0.95)["lower"] == pytest.approx(paired["lower"], abs=2e-4)
+
+
+def test_repeating_each_row_narrows_no_interval():
+    actual = np.arange(60) % 2
+    score = np.random.default_rng(0).normal(actual - 0.5)
+    odds, rows = np.column_stack([-score, score]), np.arange(240) // 4
+    once, repeated = estimates(odds, actual, None), estimates(odds[rows], actual[rows], rows)
+    assert [each.variance for each in repeated.values()] == pytest.approx(
+        [each.variance for each in once.values()]
+    )
