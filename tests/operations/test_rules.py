@@ -146,7 +146,7 @@ def test_the_report_stands_alone_and_opens_with_the_cases(tmp_path):
         report = upload(client, "/evaluate", table, format="html", columns="r:radius_mean").text
         swapped = upload(client, "/evaluate", TEST, format="text", labels="B:M,M:B").text
     body = report.partition("</h1>")[2].replace("&#39;", "'")
-    assert body.lstrip().startswith('<p class="verdict">Found 39 of 39 cases')
+    assert body.lstrip().startswith('<p class="verdict">Found 37 of 39 cases')
     parts = [
         "For &lt;b&gt;screening",
         "lda",

@@ -36,7 +36,7 @@ def test_it_holds_the_model_the_rows_every_statistic_and_the_notes():
             wording.interval(metrics[each.name]),
         ]
         assert " ".join(filter(None, [*parts, each.meaning])) in page.text
-    for words in ("model 'qda'", "3f2a9c1d5e7b", "150 used", "Always answering", "Line 7 has no label."):
+    for words in ("model 'qda'", "3f2a9c1d5e7b", "150 used", "Found 74 of 75 cases", "Line 7 has no label."):
         assert words in page.text
     last = evaluation["calibration"]["bins"][-1]
     assert f"0.9 to 1 {last['rows']} {last['predicted']:.4f}" in page.text

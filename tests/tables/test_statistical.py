@@ -11,6 +11,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+import gdaserve
 from gdaserve.errors import InputError, MalformedError, TooLargeError
 from gdaserve.limits import Limits
 from tests.tables.reading import read
@@ -165,3 +166,18 @@ def test_without_the_extra(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(MalformedError, match=r"Stata files needs pyreadstat.*pip install"):
         read(data)
+
+
+def test_later_files_follow_the_models_types(saved, tmp_path):
+    labels = {"sex": {1: "Female", 2: "Male"}, "pain": {1: "none", 5: "worst"}}
+
+    def file(**columns):
+        saved("sav", columns, variable_value_labels=labels)
+        return tmp_path / "file"
+
+    random = np.random.default_rng(0)
+    drawn = {name: random.integers(1, most, 80) * 1.0 for name, most in (("sex", 3), ("pain", 6), ("y", 3))}
+    model = gdaserve.fit(file(**drawn), target="y", kind="lda")
+    assert model.predict(file(sex=[2.0], pain=[5.0])).equals(model.predict({"sex": "Male", "pain": 5}))
+    with pytest.raises(InputError, match="Line 4: 'sex' is '3'"):
+        model.predict(file(sex=[1.0, 2.0, 3.0], pain=[1.0, 2.0, 3.0]))

@@ -69,15 +69,15 @@ def _without(task: Task, row: int, tuning: Tuning) -> Floats:
 
 def by_folds(task: Task, fitted: Estimate) -> tuple[HeldOut, float]:
     """For any density."""
-    logs, distances, rows, method = cross_validate(task, fitted.survey.sample, fitted.refit, quiet)
+    logs, distances, rows, method, folds = cross_validate(task, fitted.survey.sample, fitted.refit, quiet)
     cutoff = choose_cutoff(distances, task.x.shape[1])
-    return HeldOut(logs, rows, distances > cutoff, method), cutoff
+    return HeldOut(logs, rows, distances > cutoff, method, folds), cutoff
 
 
 def cross_validate(
     task: Task, sample: Sample, refit: Refit, progress: Progress
-) -> tuple[Floats, Floats, Ints | None, str]:
-    """Log densities, nearest squared distances, the rows that they belong to, and the method's name.
+) -> tuple[Floats, Floats, Ints | None, str, Ints]:
+    """Log densities, nearest squared distances, their rows, the method's name and the rows' folds.
 
     The distance of a row with gaps is scaled up to all the features.
     """
@@ -98,7 +98,7 @@ def cross_validate(
     order = np.flatnonzero(sample.fair)[np.argsort(sample.rows[sample.fair])]
     rows = None if len(order) == len(task.x) else sample.rows[order]
     method = f"{len(folds)}-fold cross-validation{'' if subjects is None else ' by subject'}{_sampled(rows)}"
-    return logs[order], distances[order], rows, method
+    return logs[order], distances[order], rows, method, 1 + np.argmax(folds, axis=0)[order]
 
 
 def _sampled(rows: Ints | None) -> str:

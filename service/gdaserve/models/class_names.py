@@ -15,7 +15,8 @@ PRIORS_TOLERANCE = 1e-5  # enough for thirds written with six decimals
 
 
 _ABSENCE = re.compile(
-    r"(healthy |normal )?(controls?|ctrl|hc|cn|wt)|wild ?type|stable|healthy|normal|well|benign|negative|neg|absent|absence|false"
+    r"(healthy |normal )?(controls?|ctrl|hc|cn|wt)|wild ?type|stable"
+    r"|healthy|normal|well|benign|negative|neg|absent|absence|false"
     r"|placebo|alive|living|survived|survivor|censored|ok|legit(imate)?|genuine|ham"
     r"|(no|not|without)( .*)?|non.*|.* free"
 )

@@ -55,6 +55,7 @@ class Wanted:
     encoding: str | None = None
     categories: tuple[Column, ...] = ()
     na_values: tuple[str, ...] = ()
+    is_typed: bool = True  # not for a fit, which has yet to find out which of its `numbers` are text
 
     @property
     def columns(self) -> tuple[Column, ...]:

@@ -4,6 +4,7 @@ ReadStat is written in C and trusts the sizes that a file declares, so it stays 
 """
 
 import io
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, timedelta
@@ -26,8 +27,12 @@ _DATETIMES = r"%-?t[cC]|(NLDATM|[EB]8601D[XZ])[\d.]*$"
 _XPORT_RECORD = 80
 
 
-def convert(file: IO[bytes], kind: str, encoding: str) -> Iterator[Any]:
-    """The numbers of rows and columns, then the table. `encoding` is for a file that declares none."""
+def convert(file: IO[bytes], kind: str, encoding: str, numbers: str, texts: str) -> Iterator[Any]:
+    """The numbers of rows and columns, then the table. `encoding` is for a file that declares none.
+
+    `numbers` and `texts` are JSON lists of the columns that a model takes as such, whatever labels they have.
+    """
+    is_text = dict.fromkeys(json.loads(numbers), False) | dict.fromkeys(json.loads(texts), True)
     data = file.read()
     if _is_cut_short(data, kind):
         raise EOFError
@@ -46,7 +51,13 @@ def convert(file: IO[bytes], kind: str, encoding: str) -> Iterator[Any]:
         extra_datetime_formats=[shown for shown in formats.values() if re.match(_DATETIMES, shown)],
     )
     columns = [
-        _cells(values, header.variable_value_labels.get(name, {}), formats[name], decode)
+        _cells(
+            values,
+            header.variable_value_labels.get(name, {}),
+            formats[name],
+            decode,
+            is_text.get(name.casefold()),
+        )
         for name, values in table.items()
     ]
     yield chain([map(decode, table)], zip(*columns, strict=True))
@@ -60,10 +71,17 @@ def _is_cut_short(data: bytes, kind: str) -> bool:
 
 
 def _cells(
-    values: list[Any], labels: Mapping[Any, str], shown: str, decode: Callable[[str], str]
+    values: list[Any],
+    labels: Mapping[Any, str],
+    shown: str,
+    decode: Callable[[str], str],
+    is_text: bool | None,
 ) -> Iterator[object]:
-    if labels and _are_categories(set(values) - {None, ""}, labels):
-        return map({code: decode(label) for code, label in labels.items()}.get, values)
+    codes = set(values) - {None, ""} if labels else set()
+    if labels and (
+        _are_categories(codes & set(labels) if is_text else codes, labels) and is_text is not False
+    ):
+        return map({code: decode(label) for code, label in labels.items()}.get, values, values)
     first = next((value for value in values if value is not None), None)
     if isinstance(first, str):
         return (value and decode(value) for value in values)

@@ -78,7 +78,7 @@ def _read(
     threads: int,
     progress: Callable[[str], None],
 ) -> TrainingTable:
-    wanted = Wanted(tuple(roles.features or ()), (roles.target,), encoding=roles.encoding)
+    wanted = Wanted(tuple(roles.features or ()), (roles.target,), encoding=roles.encoding, is_typed=False)
     with ExitStack() as stack:
         table = open_format(source, wanted, limits, stack)
         chosen = Selection(table, roles, late_text)
