@@ -35,18 +35,24 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.shrinkage = shrinkage
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
-        x, y = validate_data(self, X, y, dtype=np.float64, order="C", ensure_min_samples=2)
+        x, y = validate_data(
+            self, X, y, dtype=np.float64, order="C", ensure_min_samples=2, ensure_all_finite="allow-nan"
+        )
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         classes = list(map(str, self.classes_))
-        self._used = np.flatnonzero(np.ptp(x, axis=0) > 0)
+        self._used = np.flatnonzero(np.fmax.reduce(x) > np.fmin.reduce(x))
+        rows = ~np.isnan(x[:, self._used]).all(axis=1) | (not len(self._used))
+        x, codes = x[rows], codes[rows]
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(x.shape[1])])
         try:
             given = self.get_params() | {"target": "y"}
             if isinstance(self.priors, list | tuple | np.ndarray):  # in the order of `classes_`
                 given["priors"] = dict(zip(classes, self.priors, strict=True))
             settings = FitSettings.checked(given)
-            self.priors_ = ClassNames(classes, {}).priors(settings.priors, np.bincount(codes))
+            self.priors_ = ClassNames(classes, {}).priors(
+                settings.priors, np.bincount(codes, minlength=len(classes))
+            )
             features = [names[at] for at in self._used]
             fit, _ = fitting.fit(
                 self.kind, x[:, self._used], codes, features, classes, quiet, **settings.of_kind()
@@ -56,9 +62,14 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._density = fit.density
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def _log_odds(self, table: Any) -> Floats:
         check_is_fitted(self)
-        x = validate_data(self, table, dtype=np.float64, reset=False)
+        x = validate_data(self, table, dtype=np.float64, reset=False, ensure_all_finite="allow-nan")
         return log_odds(self._density.score_finitely(x[:, self._used])[0], self.priors_)
 
     def predict(self, X: Any) -> Any:  # noqa: N803

@@ -125,7 +125,8 @@ def test_a_likelihood_with_no_maximum_is_refused(kind, sampled_numbers, monkeypa
     x, y = gappy(3000, share=0.05)
     x[:, 3] = with_gaps(x[:, 0] + x[:, 1], 0.05, seed=3)
     with pytest.raises(
-        FitError, match=r"too few rows have columns 'f0', 'f1' and 'f3' together.*rda or auto"
+        FitError,
+        match=r"columns 'f0', 'f1'.* and 'f3' are collinear, or too few rows have them together.*rda or auto",
     ):
         fit(kind, x, y)
 

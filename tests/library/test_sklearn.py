@@ -110,3 +110,10 @@ def test_a_converted_estimator_takes_the_standardised_and_boolean_columns_that_i
 @pytest.mark.parametrize("priors", [[0.2, 0.3, 0.5], {0: 0.2, 1: 0.3, 2: 0.5}])
 def test_priors_are_a_list_or_by_label(priors):
     assert list(GaussianClassifier("lda", priors=priors).fit(WINE, CULTIVAR).priors_) == [0.2, 0.3, 0.5]
+
+
+def test_the_estimator_takes_gaps():
+    x = WINE.mask(np.random.default_rng(0).random(WINE.shape) < 0.1)
+    model = gdaserve.fit(x.assign(y=CULTIVAR), target="y", kind="lda")
+    ours = GaussianClassifier("lda").fit(x, CULTIVAR).predict_proba(x)
+    np.testing.assert_allclose(ours, model.predict(x).filter(like="posterior_"), atol=1e-9)

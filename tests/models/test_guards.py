@@ -161,3 +161,9 @@ def test_the_coarsest_id_is_the_subject_however_few():
 def test_subject_numbers_under_another_name_are_caught():
     with pytest.raises(FitError, match=r"'tree' alone tells.*group='tree'"):
         fit(meaningless(0, "visits").drop(columns="record_id").assign(tree=np.arange(240) // 4))
+
+
+@pytest.mark.parametrize(("name", "settings"), [("record_id", {}), ("cage", {"group": "cage"})])
+def test_the_subject_may_be_a_frames_index(name, settings):
+    table = meaningless(0, "visits")
+    assert auc(fit(table.rename(columns={"record_id": name}).set_index(name), **settings)) == auc(fit(table))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gdaserve.arrays import Floats
+from gdaserve.stopping import checkpoint
 
 # A feature that the others explain to within rounding: its variance inflation is about 1 / eps.
 SINGULAR_INFLATION = 1e14
@@ -27,6 +28,7 @@ class Factor:
 
     @cached_property
     def precision(self) -> Floats:
+        checkpoint()
         return self.whitener @ self.whitener.T
 
 

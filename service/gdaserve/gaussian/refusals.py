@@ -173,13 +173,12 @@ class Checks:
             )
 
     def no_maximum(self, covariances: Floats) -> FitError:
-        where, involved = self._weakest(covariances, 1e-3)
+        where, involved = self._weakest(covariances, 1e-5)
         return FitError(
-            f"Within {where}, too few rows have {self._columns(involved)} together, or these are collinear, "
+            f"Within {where}, {self._columns(involved)} are collinear, or too few rows have them together, "
             f"so {self._subject} cannot estimate the covariance.",
             self._regularise,
-            "add rows",
-            "exclude the columns with the most gaps",
+            "exclude one that follows from the others, or has many gaps",
         )
 
     def _weakest(self, covariances: Floats, least_loading: float) -> tuple[str, Flags]:

@@ -19,6 +19,7 @@ from gdaserve.tables.matching.by_name import match_names
 from gdaserve.tables.matching.by_position import is_positional
 from gdaserve.tables.names import columns_error
 from gdaserve.tables.plan import Format, Job, Piece, Plan, check_columns, empty_file
+from gdaserve.tables.training.identities import names_subject
 from gdaserve.tables.wanted import Wanted
 
 _FIRST_ROWS = 15  # as many as are looked at below the header of a text file
@@ -43,7 +44,11 @@ class Frame:
         levels = list(self._levels)
         if levels:
             found = match_names([*self._names, *levels], wanted.columns, wanted.renames, wanted.layout or ())
-            levels = [name for at, name in enumerate(levels, len(self._names)) if at in found.values()]
+            levels = [
+                name
+                for at, name in enumerate(levels, len(self._names))
+                if at in found.values() or (not wanted.is_typed and names_subject(name))
+            ]
         return _FrameFormat(self._with_levels(levels), [*self._names, *levels], wanted)
 
     def digest(self) -> str:

@@ -23,7 +23,7 @@ from gdaserve.tables.training.gathering import Gathered, LateText
 from gdaserve.tables.training.selection import NO_GROUP, Roles, Selection
 from gdaserve.tables.training.subjects import Subjects, find_subjects
 from gdaserve.tables.undecoded import check_names
-from gdaserve.tables.wanted import Source, Wanted
+from gdaserve.tables.wanted import Column, Source, Wanted
 
 _NO_AMOUNTS = ("id", "index")  # a point or a comma in such a column is no decimal mark
 
@@ -78,7 +78,14 @@ def _read(
     threads: int,
     progress: Callable[[str], None],
 ) -> TrainingTable:
-    wanted = Wanted(tuple(roles.features or ()), (roles.target,), encoding=roles.encoding, is_typed=False)
+    group = () if roles.group in (None, NO_GROUP) else (Column(roles.group or "", required=False),)
+    wanted = Wanted(
+        tuple(roles.features or ()),
+        (roles.target,),
+        encoding=roles.encoding,
+        categories=group,
+        is_typed=False,
+    )
     with ExitStack() as stack:
         table = open_format(source, wanted, limits, stack)
         chosen = Selection(table, roles, late_text)
