@@ -117,7 +117,7 @@ def test_the_index_is_read_only_for_a_needed_name():
     table = read(Frame(indexed), ["a", "age"], ["y"])
     assert (table.rows, table.texts, table.ids) == ([[0.5, 1.5], [0.25, 2.5]], {"y": ["B", "M"]}, None)
     fitted = train(Frame(indexed))
-    assert (fitted.features, fitted.left_out) == (["a"], {})
+    assert (fitted.features, fitted.left_out) == (["a"], {"id": "id"})
     assert read(Frame(data.set_index("age", drop=False)), ["age"]).rows == [[1.5], [2.5]]
     pd.testing.assert_frame_equal(indexed, before)
 
