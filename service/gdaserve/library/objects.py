@@ -51,6 +51,8 @@ def _with_attributes(shape: Any) -> Any:
         )
         made.__qualname__ = f"_{shape.__name__}"
         return globals().setdefault(made.__qualname__, made)  # where pickle looks for it
+    if shape == dict[str, schemas.Evaluation]:  # an evaluation's subgroups are evaluations
+        return dict[str, "_Subgroup"]
     origin, parts = get_origin(shape), get_args(shape)
     if origin in (Union, UnionType):
         return reduce(or_, map(_with_attributes, parts))
@@ -95,6 +97,9 @@ class Evaluation(_EvaluationFields):  # type: ignore[misc, valid-type]
         page = self.to_html().replace("&", "&amp;").replace('"', "&quot;")
         size = "width:100%;height:40rem;border:0"
         return f'<iframe sandbox title="Report" srcdoc="{page}" style="{size}"></iframe>'
+
+
+_Subgroup = Evaluation
 
 
 class Roc(_RocFields):  # type: ignore[misc, valid-type]

@@ -5,18 +5,30 @@ import math
 import numpy as np
 
 from gdaserve.arrays import Ints
-from gdaserve.metrics.intervals import rate, undefined
-from gdaserve.metrics.results import Metric
+from gdaserve.metrics.clusters import FEW_SUBJECTS, Count, degrees_of, per_subject, total
+from gdaserve.metrics.confusion import Decisions, against_rest
+from gdaserve.metrics.intervals import effective, rate, undefined
+from gdaserve.metrics.results import CONFIDENCE, Metric
 
 
-def agreement(table: Ints, confidence: float) -> dict[str, Metric]:
-    rows, right, majority = int(table.sum()), int(table.trace()), int(table.sum(axis=0).max())
+def agreement(table: Ints, confidence: float, decisions: Decisions | None = None) -> dict[str, Metric]:
+    sizes = table.sum(axis=0)
+    counts: list[Count] = [int(table.sum()), int(table.trace()), int(sizes.max())]
+    if decisions:
+        actual, predicted, subjects = decisions
+        kinds = actual >= 0, actual == predicted, actual == sizes.argmax()
+        counts = [per_subject(kind, subjects) for kind in kinds]
+    rows, right, majority = counts
     return {
         "accuracy": rate(right, rows, confidence),
         "no_information_rate": rate(majority, rows, confidence),
-        "accuracy_p_value": {"value": _at_least(right, rows, majority / rows)},
+        "accuracy_p_value": {
+            "value": _at_least(*effective(right, rows, CONFIDENCE), total(majority) / total(rows))
+        }
+        if degrees_of(rows)
+        else undefined(FEW_SUBJECTS),
         "kappa": _kappa(table),
-        "mcnemar_p_value": _mcnemar(table),
+        "mcnemar_p_value": _mcnemar(table, decisions),
         "mcc": mcc(table),
     }
 
@@ -39,14 +51,14 @@ def _kappa(table: Ints) -> Metric:
     return {"value": (rows * int(table.trace()) - by_chance) / (rows**2 - by_chance)}
 
 
-def _at_least(hits: int, rows: int, chance: float) -> float:
+def _at_least(hits: float, rows: float, chance: float) -> float:
     """The upper tail of the binomial distribution."""
     from scipy.special import betainc
 
     return float(betainc(hits, rows - hits + 1, chance)) if hits else 1.0
 
 
-def _mcnemar(table: Ints) -> Metric:
+def _mcnemar(table: Ints, decisions: Decisions | None) -> Metric:
     """Whether errors go one way as often as the other: McNemar's test, or Bowker's for more classes."""
     from scipy.special import chdtrc
 
@@ -57,4 +69,9 @@ def _mcnemar(table: Ints) -> Metric:
         return undefined("There are no errors to compare.")
     if len(table) == 2:
         gaps = np.maximum(gaps - 1, 0)  # the continuity correction
+    if decisions:
+        if len(table) > 2:
+            return undefined("Bowker's test takes the rows to be independent, and subjects have several.")
+        _, fp, fn, _ = against_rest(table, 1, decisions)
+        errors = np.array([max(np.square(fp - fn).sum(), 1)])  # the variance of the gap, by subject
     return {"value": float(chdtrc(confused.sum(), (gaps[confused] ** 2 / errors[confused]).sum()))}

@@ -6,7 +6,8 @@ from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import InputError, Remedy
 from gdaserve.metrics.agreement import agreement, mcc
 from gdaserve.metrics.calibration import calibration
-from gdaserve.metrics.confusion import against_rest, confusion, cross_tabulate
+from gdaserve.metrics.clusters import repeated
+from gdaserve.metrics.confusion import Decisions, Outcomes, against_rest, confusion, cross_tabulate
 from gdaserve.metrics.delong import auc
 from gdaserve.metrics.hand_till import multiclass_aucs
 from gdaserve.metrics.intervals import undefined
@@ -18,6 +19,7 @@ from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.rates import rates
 from gdaserve.metrics.results import Assessment, Metric
 from gdaserve.metrics.thresholds import chances_of
+from gdaserve.stopping import checkpoint
 
 NO_SCORES = "It needs scores, and ready-made predictions have none."
 NO_POSTERIORS = "It needs posteriors, which only a model gives."
@@ -33,21 +35,25 @@ def assess(
     prevalence: float | None = None,
     log_odds: Floats | None = None,
     ranking: Ranking | None = None,
+    subjects: Ints | None = None,
 ) -> Assessment:
     """Judge `predicted` against `actual`, which both index `classes`.
 
     `log_odds` (rows × classes, each class against the rest) comes from a model. `ranking` is the positive
-    class's: that of a score column, or the model's own if the caller has it already.
+    class's: that of a score column, or the model's own if the caller has it already. `subjects` numbers
+    each row's subject from 0, for the intervals and tests; a `ranking` has to be made with them too.
     """
     _check(len(actual), positive, prevalence)
     table = cross_tabulate(actual, predicted, len(classes))
-    metrics = agreement(table, confidence)
+    subjects = repeated(subjects)
+    decisions = None if subjects is None else Decisions(actual, predicted, subjects)
+    metrics = agreement(table, confidence, decisions)
     result = Assessment(confusion=confusion(classes, table, positive), metrics=metrics)
 
     if positive is not None:
         if ranking is None and log_odds is not None:
-            ranking = rank(log_odds[:, positive], actual == positive)
-        outcomes = against_rest(table, positive)
+            ranking = rank(log_odds[:, positive], actual == positive, subjects)
+        outcomes = against_rest(table, positive, decisions)
         metrics |= rates(outcomes, confidence) | likelihood_ratios(outcomes, confidence)
         if prevalence is not None:
             metrics |= predictive_values(outcomes, prevalence, confidence)
@@ -64,10 +70,15 @@ def assess(
                 each[positive] = metrics["auc"].copy()
         else:
             overall, each = multiclass_aucs(log_odds, actual, confidence)
+            if subjects is not None:
+                each = [
+                    auc(rank(odds, actual == at, subjects), confidence) for at, odds in enumerate(log_odds.T)
+                ]
         metrics.setdefault("auc", overall.copy())
         metrics["hand_till_auc"] = overall
         result["by_class"] = {
-            label: _of_class(table, index, each[index], confidence) for index, label in enumerate(classes)
+            label: _of_class(against_rest(table, index, decisions), each[index], confidence)
+            for index, label in enumerate(classes)
         }
         result["macro"] = macro(result["by_class"])
 
@@ -78,8 +89,8 @@ def assess(
     return result
 
 
-def _of_class(table: Ints, index: int, area: Metric, confidence: float) -> dict[str, Metric]:
-    outcomes = against_rest(table, index)
+def _of_class(outcomes: Outcomes, area: Metric, confidence: float) -> dict[str, Metric]:
+    checkpoint()
     return {
         **rates(outcomes, confidence),
         **likelihood_ratios(outcomes, confidence),

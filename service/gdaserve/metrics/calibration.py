@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from gdaserve.arrays import Floats
+from gdaserve.metrics.clusters import FEW_SUBJECTS, Count, per_subject
 from gdaserve.metrics.intervals import normal_limits, rate, undefined
 from gdaserve.metrics.logistic import Estimate, fit_line
 from gdaserve.metrics.ranking import Ranking
@@ -22,14 +23,16 @@ def calibration(
     confidence: float,
     line: tuple[Estimate | None, Estimate | None] | None = None,
     edges: Floats = TENTHS,
+    degrees: float | None = None,
 ) -> Calibration:
-    """`chances` are the posteriors of the ranking's log-odds; `line` is its fit, if that is known."""
+    """`chances` are the posteriors of the ranking's log-odds; a summary brings its `line` and `degrees`."""
     slope, intercept = line or fit_line(ranking)
+    degrees = ranking.degrees if degrees is None else degrees
     both = all(ranking.totals())
     return {
         "bins": _table(ranking, chances, edges, confidence),
-        "slope": _coefficient(slope, confidence, NO_SLOPE if both else ONE_CLASS),
-        "intercept": _coefficient(intercept, confidence, NO_INTERCEPT if both else ONE_CLASS),
+        "slope": _coefficient(slope, confidence, degrees, NO_SLOPE if both else ONE_CLASS),
+        "intercept": _coefficient(intercept, confidence, degrees, NO_INTERCEPT if both else ONE_CLASS),
     }
 
 
@@ -41,13 +44,22 @@ def _table(ranking: Ranking, chances: Floats, edges: Floats, confidence: float) 
         counts = ranking.positives[first:stop] + ranking.negatives[first:stop]
         if rows := int(counts.sum()):
             mean = float(np.einsum("i,i", chances[first:stop], counts)) / rows
-            observed = rate(int(ranking.positives[first:stop].sum()), rows, confidence)
+            share: tuple[Count, Count] = int(ranking.positives[first:stop].sum()), rows
+            if members := ranking.members:
+                inside = (first <= members.places) & (members.places < stop)
+                share = (
+                    per_subject(inside & members.positive, members.subjects),
+                    per_subject(inside, members.subjects),
+                )
+            observed = rate(*share, confidence)
             bins.append({"start": start, "end": end, "rows": rows, "predicted": mean, "observed": observed})
     return bins
 
 
-def _coefficient(estimate: Estimate | None, confidence: float, reason: str) -> Metric:
+def _coefficient(estimate: Estimate | None, confidence: float, degrees: float, reason: str) -> Metric:
     if estimate is None:
         return undefined(reason)
-    lower, upper = normal_limits(estimate.value, estimate.error, confidence)
+    if not degrees:
+        return {"value": estimate.value, "reason": FEW_SUBJECTS}
+    lower, upper = normal_limits(estimate.value, estimate.error, confidence, degrees=degrees)
     return {"value": estimate.value, "lower": lower, "upper": upper}

@@ -8,6 +8,7 @@ import numpy as np
 from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import InputError
 from gdaserve.gaussian.decisions import posteriors
+from gdaserve.metrics.bands import add_bands
 from gdaserve.metrics.best import best_point
 from gdaserve.metrics.calibration import TENTHS, calibration
 from gdaserve.metrics.delong import auc, with_interval
@@ -16,7 +17,7 @@ from gdaserve.metrics.partial_auc import HIGH_SPECIFICITY, partial_area, standar
 from gdaserve.metrics.precision_recall import average_precision, precision_recall
 from gdaserve.metrics.ranking import Ranking, require_both_classes
 from gdaserve.metrics.results import Best, Calibration, Curve, Histogram, Points, Scale
-from gdaserve.metrics.summary import Summary, edge_below, grid
+from gdaserve.metrics.summary import NO_SUBJECTS, Summary, edge_below, grid
 from gdaserve.metrics.thinning import thin
 from gdaserve.metrics.thresholds import chances_of, midpoints, posterior_cuts
 
@@ -34,6 +35,7 @@ def curve(
     min_specificity: float | None,
     specificity_range: tuple[float, float] = HIGH_SPECIFICITY,
     axis: Scale | None = None,
+    bands: bool = False,
 ) -> Curve:
     """The curve of a model's log-odds, or of a column in which higher or lower means positive.
 
@@ -49,7 +51,8 @@ def curve(
     shown = thin(tp, fp, chosen, max_points)
     if isinstance(source, Summary):
         _require_kept(specificity_range)
-        area = with_interval(source.auc, source.variance, (positives, negatives), confidence)
+        degrees = math.inf if source.degrees is None else source.degrees
+        area = with_interval(source.auc, source.variance, (positives, negatives), confidence, degrees)
         partial, precision = source.partial_auc, source.average_precision
         if min_sensitivity is not None or min_specificity is not None:
             rule += "; chosen from the rounded cuts that the model keeps"
@@ -86,6 +89,8 @@ def curve(
         as_posteriors, result["calibration"] = _of_posteriors(source, shown[:-1], cuts, confidence)
         points["threshold_log_odds"], points["threshold"] = thresholds, _listed(as_posteriors)
         best["threshold_log_odds"], best["threshold"] = thresholds[at], points["threshold"][at]
+    if bands:
+        add_bands(result, source, chosen, confidence)
     return result
 
 
@@ -110,7 +115,10 @@ def _of_posteriors(
     edges[1:-1] = posteriors(np.log(TENTHS[1:-1] / (1 - TENTHS[1:-1])).round(1))
     scores = source.ranking.scores
     chances = posteriors(edge_below(scores) / 2 + scores / 2)
-    bins = calibration(source.ranking, chances, confidence, source.line(), edges)
+    bins = calibration(source.ranking, chances, confidence, source.line(), edges, source.degrees)
+    if source.degrees is not None:
+        for each in bins["bins"]:
+            each["observed"] = {"value": each["observed"]["value"], "reason": NO_SUBJECTS}
     return source.posterior_cuts(points), bins
 
 

@@ -12,7 +12,8 @@ from itertools import combinations
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.metrics.intervals import exact_limits, normal_limits, undefined
+from gdaserve.metrics.clusters import FEW_SUBJECTS, Members, variance_of
+from gdaserve.metrics.intervals import exact_limits, normal_limits, two_sided, undefined
 from gdaserve.metrics.ranking import Ranking, blocks, rank, require_both_classes
 from gdaserve.metrics.results import Comparison, Metric
 from gdaserve.stopping import checkpoint
@@ -25,37 +26,54 @@ def auc(ranking: Ranking, confidence: float) -> Metric:
     """The AUC with DeLong's interval."""
     if not all(ranking.totals()):
         return undefined(NEEDS_BOTH)
-    return with_interval(*area_and_variance(ranking), ranking.totals(), confidence)
+    return with_interval(*area_and_variance(ranking), ranking.totals(), confidence, ranking.degrees)
 
 
-def with_interval(area: float, variance: float | None, totals: tuple[int, int], confidence: float) -> Metric:
+def with_interval(
+    area: float, variance: float | None, totals: tuple[int, int], confidence: float, degrees: float = math.inf
+) -> Metric:
     if variance is None:
-        return {"value": area, "reason": TOO_FEW}
-    lower, upper = _limits(area, math.sqrt(variance), min(totals), confidence, 0.0)
+        return {"value": area, "reason": TOO_FEW if degrees else FEW_SUBJECTS}
+    lower, upper = _limits(area, math.sqrt(variance), min(totals), confidence, 0.0, degrees)
     return {"value": area, "lower": lower, "upper": upper}
 
 
-def _limits(value: float, error: float, pairs: int, confidence: float, least: float) -> tuple[float, float]:
+def _limits(
+    value: float, error: float, pairs: float, confidence: float, least: float, degrees: float
+) -> tuple[float, float]:
     """DeLong's limits, unless every pair of rows came out alike, which leaves them no width.
 
     `pairs` of those pairs share no row and so are independent. Clopper and Pearson's bound on them gives the
     share of all pairs that could come out otherwise, whatever the scores' distributions.
     """
     if error:
-        return normal_limits(value, error, confidence, least, 1.0)
+        return normal_limits(value, error, confidence, least, 1.0, degrees)
+    pairs = min(pairs, degrees + 1)
     others = 1 - exact_limits(pairs, pairs, confidence)[0]
     return value - others * (value - least), value + others * (1 - value)
 
 
 def area_and_variance(ranking: Ranking) -> tuple[float, float | None]:
-    """The AUC of a ranking that has both classes, and its variance unless a class has a single row."""
+    """The AUC of a ranking that has both classes, and its variance unless a class has one row or subject."""
     positives, negatives = ranking.totals()
     area, first = _mean_and_variance(ranking.positives, ranking.negatives)
-    if min(positives, negatives) < 2:
+    if min(positives, negatives) < 2 or not ranking.degrees:
         return area, None
+    if ranking.members:
+        return area, variance_of(area_parts(ranking, ranking.members))
     # Counted from below, a negative row's placement is one minus the true one, with the same variance.
     _, second = _mean_and_variance(ranking.negatives, ranking.positives)
     return area, first / (positives - 1) + second / (negatives - 1)
+
+
+def area_parts(ranking: Ranking, members: Members) -> Floats:
+    """Each subject's part of the AUC's error."""
+    of_positives = halves_below(ranking.negatives)[members.places[members.positive]]
+    return _parts(members, of_positives, halves_below(ranking.positives)[members.places[~members.positive]])
+
+
+def _parts(members: Members, of_positives: Ints, of_negatives: Ints) -> Floats:
+    return members.parts(of_positives / (2 * len(of_negatives)), of_negatives / (-2 * len(of_positives)))
 
 
 def halves_below(counts: Ints) -> Ints:
@@ -76,14 +94,18 @@ def _mean_and_variance(own: Ints, other: Ints) -> tuple[float, float]:
 
 
 def compare(
-    names: Sequence[str], scores: Sequence[Floats], positive: Flags, confidence: float
+    names: Sequence[str],
+    scores: Sequence[Floats],
+    positive: Flags,
+    confidence: float,
+    members: Members | None = None,
 ) -> list[Comparison]:
     """Test every pair of scores, all given for the same rows, for a difference in AUC."""
     if len(scores) < 2:
         return []
     placed = [(name, _placements(score, positive)) for name, score in zip(names, scores, strict=True)]
     return [
-        _paired_test(a, b, of_a[0] - of_b[0], of_a[1] - of_b[1], confidence)
+        _paired_test(a, b, of_a[0] - of_b[0], of_a[1] - of_b[1], confidence, members)
         for (a, of_a), (b, of_b) in combinations(placed, 2)
     ]
 
@@ -106,23 +128,33 @@ def _placements(scores: Floats, positive: Flags) -> tuple[Ints, Ints]:
     )
 
 
-def _paired_test(a: str, b: str, of_positives: Ints, of_negatives: Ints, confidence: float) -> Comparison:
+def untested(a: str, b: str, difference: float | None, reason: str) -> Comparison:
+    return Comparison(
+        a=a, b=b, difference=difference, lower=None, upper=None, z=None, p_value=None, reason=reason
+    )
+
+
+def _paired_test(
+    a: str, b: str, of_positives: Ints, of_negatives: Ints, confidence: float, members: Members | None
+) -> Comparison:
     """The test, from each row's placement under `a` minus that under `b`."""
     checkpoint()
     positives, negatives = len(of_positives), len(of_negatives)
     difference = int(of_positives.sum()) / (2 * positives * negatives)
-    result = Comparison(a=a, b=b, difference=difference, lower=None, upper=None, z=None, p_value=None)
-    if min(positives, negatives) < 2:
-        result["reason"] = TOO_FEW
-        return result
+    degrees = members.degrees if members else math.inf
+    if min(positives, negatives) < 2 or not degrees:
+        return untested(a, b, difference, TOO_FEW if degrees else FEW_SUBJECTS)
     error = math.sqrt(
-        of_positives.var(ddof=1) / (positives * (2 * negatives) ** 2)
+        variance_of(_parts(members, of_positives, of_negatives))
+        if members
+        else of_positives.var(ddof=1) / (positives * (2 * negatives) ** 2)
         + of_negatives.var(ddof=1) / (negatives * (2 * positives) ** 2)
     )
-    result["lower"], result["upper"] = _limits(difference, error, min(positives, negatives), confidence, -1.0)
+    lower, upper = _limits(difference, error, min(positives, negatives), confidence, -1.0, degrees)
+    result = Comparison(a=a, b=b, difference=difference, lower=lower, upper=upper, z=None, p_value=None)
     if difference and not error:
         result["reason"] = "The difference is the same for every row, so DeLong's variance of it is 0."
         return result
     z = difference / error if difference else 0.0
-    result["z"], result["p_value"] = z, math.erfc(abs(z) / math.sqrt(2))
+    result["z"], result["p_value"] = z, two_sided(z, degrees)
     return result

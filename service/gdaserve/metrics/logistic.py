@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Floats
+from gdaserve.metrics.clusters import Members, ratio_parts, variance_of
 from gdaserve.metrics.ranking import BLOCK, Ranking, blocks
 
 FARTHEST = 1e100  # log-odds are clipped here, so that their squares are finite
@@ -66,6 +67,10 @@ def fit_line(ranking: Ranking) -> tuple[Estimate | None, Estimate | None]:
     for rows, effort in stages:
         intercept, height = _intercept(rows, height, effort)
 
+    if intercept and ranking.members:
+        residuals, _ = _residuals(ranking.members, _clipped(ranking.scores, FARTHEST) + intercept.value)
+        intercept = _sandwich(intercept, residuals, ranking.members)
+
     slope, height = None, 0.0
     if mingled := overlap(ranking):
         centre = min(max(float(ranking.scores[sum(mingled) // 2]), -FARTHEST), FARTHEST)
@@ -73,7 +78,24 @@ def fit_line(ranking: Ranking) -> tuple[Estimate | None, Estimate | None]:
         start = 1.0 if np.abs(ranking.scores[[0, -1]]).max() < CERTAIN else 0.0
         for rows, effort in stages:
             slope, height = _slope(rows, centre, height, slope.value if slope else start, effort)
+        if slope and ranking.members:
+            x = _clipped(ranking.scores, FARTHEST) - centre
+            residuals, weights = _residuals(ranking.members, x * slope.value + height)
+            x = x[ranking.members.places]
+            slope = _sandwich(slope, residuals * (x - np.average(x, weights=weights)), ranking.members)
     return slope, intercept
+
+
+def _residuals(members: Members, line: Floats) -> tuple[Floats, Floats]:
+    """Each row's y − p and p(1 − p), given the fitted line at each score."""
+    odds = np.exp(_clipped(line, CERTAIN))[members.places]
+    return np.where(members.positive, 1, -odds) / (1 + odds), odds / np.square(1 + odds)
+
+
+def _sandwich(estimate: Estimate, terms: Floats, members: Members) -> Estimate:
+    """With the error that counts subjects, from each row's term of the score function."""
+    parts = ratio_parts(np.bincount(members.subjects, terms), np.bincount(members.subjects))
+    return Estimate(estimate.value, estimate.error**2 * len(terms) * math.sqrt(variance_of(parts)))
 
 
 def _intercept(ranking: Ranking, start: float, effort: _Effort) -> tuple[Estimate | None, float]:

@@ -1,5 +1,6 @@
 """The counts of each class at each score: the one routine under every curve."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.tiles import chunks
+from gdaserve.metrics.clusters import Members
 from gdaserve.stopping import checkpoint
 
 # Small enough that a formula's temporaries stay in the cache, and that BLAS starts no threads.
@@ -17,11 +19,19 @@ LARGEST = float(np.finfo(np.float64).max)
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """The distinct scores, ascending, and how many rows of each class have each. Higher means positive."""
+    """The distinct scores, ascending, and how many rows of each class have each. Higher means positive.
+
+    With `members`, every interval that is made from it counts subjects.
+    """
 
     scores: Floats
     positives: Ints
     negatives: Ints
+    members: Members | None = None
+
+    @property
+    def degrees(self) -> float:
+        return self.members.degrees if self.members else math.inf
 
     def totals(self) -> tuple[int, int]:
         """The numbers of positive and of negative rows."""
@@ -39,7 +49,7 @@ class Ranking:
         return Ranking(0.0 - self.scores[::-1], self.positives[::-1], self.negatives[::-1])
 
 
-def rank(scores: Floats, positive: Flags) -> Ranking:
+def rank(scores: Floats, positive: Flags, subjects: Ints | None = None) -> Ranking:
     """Count the positive and the other rows at each distinct score."""
     checkpoint()
     distinct, rows = tally(np.sort(scores))
@@ -51,7 +61,12 @@ def rank(scores: Floats, positive: Flags) -> Ranking:
     rarer.sort()
     counts = np.bincount(np.searchsorted(distinct, rarer), minlength=len(distinct))
     rows -= counts
-    return Ranking(distinct, rows, counts) if mostly_positive else Ranking(distinct, counts, rows)
+    positives, negatives = (rows, counts) if mostly_positive else (counts, rows)
+    if subjects is None:
+        return Ranking(distinct, positives, negatives)
+    checkpoint()
+    places = np.unique(scores, return_inverse=True)[1]
+    return Ranking(distinct, positives, negatives, Members(places, positive, subjects))
 
 
 def tally(ordered: Floats) -> tuple[Floats, Ints]:

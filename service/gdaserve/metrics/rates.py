@@ -12,7 +12,7 @@ NONE_CALLED_NEGATIVE = "No row is predicted negative."
 
 def rates(outcomes: Outcomes, confidence: float) -> dict[str, Metric]:
     tp, fp, fn, tn = outcomes
-    rows, positives, negatives = sum(outcomes), tp + fn, fp + tn
+    rows, positives, negatives = tp + fp + fn + tn, tp + fn, fp + tn
     precision = rate(tp, tp + fp, confidence, NONE_CALLED_POSITIVE)
     return {
         "sensitivity": rate(tp, positives, confidence, NO_POSITIVES),
@@ -21,13 +21,21 @@ def rates(outcomes: Outcomes, confidence: float) -> dict[str, Metric]:
         "ppv": precision.copy(),
         "npv": rate(tn, tn + fn, confidence, NONE_CALLED_NEGATIVE),
         "precision": precision,
-        "f1": {"value": 2 * tp / (2 * tp + fp + fn)}
-        if tp + fp + fn
-        else undefined("No row is positive or predicted positive."),
+        "f1": _f1(*outcomes.totals()[:3]),
         "prevalence": rate(positives, rows, confidence),
         "detection_rate": rate(tp, rows, confidence),
         "detection_prevalence": rate(tp + fp, rows, confidence),
-        "balanced_accuracy": {"value": (tp / positives + tn / negatives) / 2}
-        if positives and negatives
-        else undefined(NO_NEGATIVES if positives else NO_POSITIVES),
+        "balanced_accuracy": _balanced_accuracy(*outcomes.totals()),
     }
+
+
+def _f1(tp: int, fp: int, fn: int) -> Metric:
+    if not tp + fp + fn:
+        return undefined("No row is positive or predicted positive.")
+    return {"value": 2 * tp / (2 * tp + fp + fn)}
+
+
+def _balanced_accuracy(tp: int, fp: int, fn: int, tn: int) -> Metric:
+    if not (tp + fn and fp + tn):
+        return undefined(NO_NEGATIVES if tp + fn else NO_POSITIVES)
+    return {"value": (tp / (tp + fn) + tn / (fp + tn)) / 2}

@@ -123,9 +123,15 @@ class Histogram(TypedDict):
     negatives: list[int]
 
 
-class Curve(TypedDict):
-    """How well one model or score column ranks the positive rows above the others."""
+class Band(TypedDict):
+    """The limits of `tpr` at each `fpr`. Each pair holds alone, not all of them at once."""
 
+    fpr: list[float]
+    lower: list[float]
+    upper: list[float]
+
+
+class Ranked(TypedDict):
     name: str
     source: Literal["model", "column"]
     version: NotRequired[str]
@@ -133,6 +139,26 @@ class Curve(TypedDict):
     positives: int
     negatives: int
     auc: Metric
+
+
+class NoCurve(Ranked):
+    """In place of a curve, for a subgroup of one class. `auc` has the reason."""
+
+    partial_auc: None
+    average_precision: None
+    best: None
+    points: None
+    precision_recall: None
+    histogram: None
+
+
+class Curve(Ranked):
+    """How well one model or score column ranks the positive rows above the others.
+
+    `band` and `intervals` come with `bands`. The intervals are of the `sensitivity` and `specificity` of
+    `best`, the `partial_auc`, the `standardised_partial_auc` and the `average_precision`.
+    """
+
     partial_auc: PartialAuc
     average_precision: float
     best: Best
@@ -140,14 +166,21 @@ class Curve(TypedDict):
     precision_recall: PrecisionRecall
     histogram: Histogram
     calibration: NotRequired[Calibration]
+    band: NotRequired[Band]
+    intervals: NotRequired[dict[str, Metric]]
+    subgroup: NotRequired[str]
 
 
 class Comparison(TypedDict):
-    """DeLong's paired test of the AUC of `a` minus that of `b`. `reason` says why a part is null."""
+    """DeLong's test of the AUC of `a` minus that of `b`. `reason` says why a part is null.
+
+    They are two curves, and the test is paired; or with `curve`, two subgroups, and it is unpaired.
+    """
 
     a: str
     b: str
-    difference: float
+    curve: NotRequired[str]
+    difference: float | None
     lower: float | None
     upper: float | None
     z: float | None

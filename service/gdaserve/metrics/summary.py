@@ -15,6 +15,8 @@ from gdaserve.metrics.precision_recall import average_precision
 from gdaserve.metrics.ranking import LARGEST, Ranking, require_both_classes
 from gdaserve.metrics.thresholds import chances_of
 
+NO_SUBJECTS = "Its interval would count subjects, and the model keeps no row's subject."
+
 
 @dataclass(frozen=True, eq=False)
 class Summary:
@@ -23,7 +25,7 @@ class Summary:
     Each score in `ranking` is an edge of the grid, so the rows above it are exactly those of the later
     scores. An edge's posterior cuts off the same rows if the edge lies strictly between `posterior_floor`
     and `posterior_ceiling`, where None is no bound, and is not `posterior_gap`. `slope` and `intercept`
-    are those of the calibration.
+    are those of the calibration. `degrees` is there if the variance and the errors count subjects.
     """
 
     ranking: Ranking
@@ -38,6 +40,7 @@ class Summary:
     posterior_floor: float | None = None
     posterior_ceiling: float | None = None
     posterior_gap: float | None = None
+    degrees: float | None = None
 
     def line(self) -> tuple[Estimate | None, Estimate | None]:
         slope, intercept = (
@@ -124,6 +127,7 @@ def summarise(ranking: Ranking) -> Summary:
         posterior_floor=next((edge for edge in merged[1:] if edge < 0), None),
         posterior_ceiling=next((edge for edge in merged[1:] if edge >= 0), None),
         posterior_gap=merged[0] if merged else None,
+        degrees=ranking.degrees if ranking.members else None,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError
 from gdaserve.models.accounting import Resources, Rows, Skipped, check_answer_size
+from gdaserve.models.groupings import Subgroup, Subgroups, Subjects
 from gdaserve.models.guards import refuse_codes
 from gdaserve.models.model import Classifier, Scored
 from gdaserve.models.screening import Screening, naming_lines
@@ -39,6 +40,8 @@ class Request:
     encoding: str | None = None
     na_values: Sequence[str] = ()
     keep: Sequence[str] = ()  # scores whose far values are no codes
+    by: str | None = None
+    group: str | None = None
 
 
 class Labels(NamedTuple):
@@ -61,6 +64,8 @@ class Labelled:
     scores: list[Floats]
     rows: Rows
     notes: list[str]
+    subgroups: dict[str, Subgroup]
+    subjects: Ints | None
 
 
 class _Part(NamedTuple):
@@ -96,6 +101,11 @@ class _Reading:
         numbers = {column.name: column for column in reversed(asked)}
         self._position = {name: at for at, name in enumerate(dict.fromkeys(column.name for column in asked))}
         texts = (request.target, request.predicted) if request.predicted else (request.target,)
+        for name in filter(None, (request.by, request.group)):
+            if name not in [column.name for column in texts]:
+                categories[name] = request.guide.aliases.column(name) if request.guide else Column(name)
+        self._subgroups = Subgroups(request.by, self._label_na) if request.by else None
+        self._subjects = Subjects(request.group, self._request_na) if request.group else None
         self._classes = (
             classifiers[0].classes if classifiers else tuple(dict.fromkeys(request.labels.values()))
         )
@@ -161,6 +171,10 @@ class _Reading:
             self._unmeasured.add(part.block, ~part.usable & ~unlabelled)
             kept = [column[part.usable] for column in kept]
         self._kept.append(kept)
+        if self._subgroups:
+            self._subgroups.add(part.block, part.usable, part.incomplete, part.atypical)
+        if self._subjects:
+            self._subjects.add(part.block, part.usable)
         for screening, scored in zip(self._screenings, part.scored, strict=True):
             screening.add(*scored)
         self._rows["used"] += len(kept[0])
@@ -201,4 +215,8 @@ class _Reading:
         models = len(request.scorers)
         for score, values in zip(request.scores, columns[models:], strict=True):
             refuse_codes(values[:, None], [score.name], request.keep)
-        return Labelled(labels, actual, columns[:models], columns[models:], self._rows, notes)
+        subgroups = self._subgroups.finish(notes) if self._subgroups else {}
+        subjects = self._subjects.finish(notes) if self._subjects else None
+        return Labelled(
+            labels, actual, columns[:models], columns[models:], self._rows, notes, subgroups, subjects
+        )

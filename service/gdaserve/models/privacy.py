@@ -6,6 +6,7 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.metrics.calibration import calibration
+from gdaserve.metrics.clusters import repeated
 from gdaserve.metrics.intervals import undefined
 from gdaserve.metrics.net_benefit import net_benefit
 from gdaserve.metrics.ranking import rank
@@ -24,17 +25,20 @@ _SUMS = (
     "slope_error",
     "intercept",
     "intercept_error",
+    "degrees",
 )
 _WITHHELD = "With so few rows, it would give their scores away."
 
 
-def summaries_of(actual: Ints, log_odds: Floats, features: int) -> list[Summary | None]:
+def summaries_of(
+    actual: Ints, log_odds: Floats, features: int, subjects: Ints | None = None
+) -> list[Summary | None]:
     """For each class against the rest; None if either has no rows."""
 
     def summary(scores: Floats, is_own: Flags) -> Summary | None:
         if is_own.all() or not is_own.any():
             return None
-        kept = summarise(rank(scores, is_own))
+        kept = summarise(rank(scores, is_own, repeated(subjects)))
         if features == 1:
             grouped = summarise(rank(_grouped(scores), is_own))
             kept = replace(grouped, **{name: getattr(kept, name) for name in _SUMS})
@@ -43,13 +47,20 @@ def summaries_of(actual: Ints, log_odds: Floats, features: int) -> list[Summary 
     return [summary(log_odds[:, at], actual == at) for at in range(log_odds.shape[1])]
 
 
-def blur(assessment: Assessment, actual: Ints, log_odds: Floats, positive: int | None, features: int) -> None:
+def blur(
+    assessment: Assessment,
+    actual: Ints,
+    log_odds: Floats,
+    positive: int | None,
+    features: int,
+    subjects: Ints | None = None,
+) -> None:
     if len(actual) < FEW_ROWS:
         assessment["metrics"] |= {name: undefined(_WITHHELD) for name in ("brier", "log_loss")}
     if positive is None or not (calibrated := assessment.get("calibration")):
         return
     if features == 1:
-        ranking = rank(_grouped(log_odds[:, positive]), actual == positive)
+        ranking = rank(_grouped(log_odds[:, positive]), actual == positive, repeated(subjects))
         assessment["net_benefit"] = net_benefit(ranking, chances := chances_of(ranking.scores))
         calibrated["bins"] = calibration(ranking, chances, CONFIDENCE)["bins"]
     for each in calibrated["bins"]:  # the exact mean of a bin of one is that row's score

@@ -21,6 +21,7 @@ def trace(name: str, source: Ranking | Summary, scale_of: ScaleOf, options: Curv
         min_specificity=options.min_specificity,
         specificity_range=HIGH_SPECIFICITY if start is None else (start, 1.0),
         axis=options.axis,
+        bands=bool(options.bands),
     )
 
 

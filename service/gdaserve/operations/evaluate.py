@@ -1,6 +1,6 @@
 """Judge a model, a score against a threshold, or ready-made predictions, on a labelled file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,25 +13,54 @@ from gdaserve.metrics.assessment import assess
 from gdaserve.metrics.curve import ScaleOf
 from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Curve
-from gdaserve.models.accounting import Resources
+from gdaserve.models.accounting import Resources, Rows
 from gdaserve.models.folder import Catalog
-from gdaserve.models.labelled import Request, Scorer, read_labelled
+from gdaserve.models.labelled import Labelled, Request, Scorer, read_labelled
 from gdaserve.models.model import Model
 from gdaserve.operations.columns import read_columns
 from gdaserve.operations.curves import backwards_note, trace
-from gdaserve.operations.options import CurveOptions, EvaluateOptions
+from gdaserve.operations.options import MAX_CURVES, CurveOptions, EvaluateOptions
 from gdaserve.operations.predictor import Predictor, identify, needs_positive
 from gdaserve.operations.schemas import Basis, Evaluation
+from gdaserve.operations.subgroups import compare_subgroups, labelled, unassigned
 from gdaserve.phrases import names
 from gdaserve.tables.wanted import Source
 
 
 class Evaluated(NamedTuple):
-    """`curves` makes those for the pictures of a report, and `model` is what that report describes."""
+    """`curves` makes those for the pictures of a report, and `model` is what that report describes.
+
+    The subgroups' curves come after those of the whole, and each has its `subgroup`.
+    """
 
     evaluation: Evaluation
     curves: Callable[[], list[Curve]]
     model: Model | None = None
+
+
+class _Cases(NamedTuple):
+    """The rows to judge. `scores` rank the positive class, under `name`."""
+
+    classes: Sequence[str]
+    positive: int | None
+    actual: Ints
+    predicted: Ints
+    subjects: Ints | None
+    name: str
+    scale_of: ScaleOf
+    scores: Floats | None
+    log_odds: Floats | None = None
+
+    def only(self, rows: Ints) -> "_Cases":
+        return self._replace(
+            **{key: value[rows] for key, value in self._asdict().items() if isinstance(value, np.ndarray)}
+        )
+
+    def ranking(self) -> Ranking | None:
+        return None if self.scores is None else rank(self.scores, self.actual == self.positive, self.subjects)
+
+
+_Drawn = dict[str | None, tuple[_Cases, Ranking | None]]  # the whole under None, then each subgroup
 
 
 def evaluate(catalog: Catalog, source: Source, options: EvaluateOptions, resources: Resources) -> Evaluated:
@@ -59,33 +88,22 @@ def _judge_model(
     )
     file = read_labelled(source, request, resources)
     log_odds = file.log_odds[0]
-    ranking = None if positive is None else rank(log_odds[:, positive], file.actual == positive)
-    assessment = assess(
+    scores = None if positive is None else log_odds[:, positive]
+    predicted = decide(log_odds, predictor.rule)
+    cases = _Cases(
         model.classes,
+        positive,
         file.actual,
-        decide(log_odds, predictor.rule),
-        positive=positive,
-        confidence=options.level,
-        prevalence=options.prevalence,
-        log_odds=log_odds,
-        ranking=ranking,
+        predicted,
+        file.subjects,
+        model.name,
+        "log-odds",
+        scores,
+        log_odds,
     )
-
     basis = _basis(options, request.target.name)
     basis |= predictor.basis()
-    evaluation: Evaluation = {
-        "model": identify(model),
-        "positive": model.class_name(positive),
-        "basis": basis,
-        "rows": file.rows,
-        **assessment,
-        "notes": file.notes,
-    }
-    if ranking is None:
-        return Evaluated(
-            evaluation, partial(_curves_by_class, model.classes, log_odds, file.actual, options), model
-        )
-    return Evaluated(evaluation, partial(_curves, {model.name: ranking}, "log-odds", options), model)
+    return _judge(cases, file, basis, options, model)
 
 
 def _judge_column(
@@ -102,10 +120,10 @@ def _judge_column(
     scores = [options.score] if options.score else []
     options.directions(scores)
     judged = read_columns(catalog, source, options, resources, scores=scores, predicted=options.predicted)
-    classes, positive, notes = list(judged.classes), judged.positive, judged.file.notes
+    classes, positive, file = list(judged.classes), judged.positive, judged.file
     basis = _basis(options, judged.target)
     direction = options.direction_of(options.score or "")
-    rankings = {}
+    score = None
     if positive is None and options.prevalence is not None:
         raise InputError(
             f"A prevalence needs a class of interest among {names(classes, 20)}.",
@@ -117,47 +135,78 @@ def _judge_column(
     if options.score and options.threshold is not None and positive is not None:
         basis["direction"] = direction
         sign = 1 if direction == "higher" else -1
-        score = sign * judged.file.scores[0]
+        score = sign * file.scores[0]
         judged.labels.append(np.where(score > sign * options.threshold, positive, 1 - positive))
-        rankings[options.score] = rank(score, judged.labels[0] == positive)
-    assessment = assess(
-        classes,
-        *judged.labels,
-        positive=positive,
-        confidence=options.level,
-        prevalence=options.prevalence,
-        ranking=next(iter(rankings.values()), None),
-    )
-    evaluation: Evaluation = {
-        "model": None,
-        "positive": None if positive is None else classes[positive],
-        "basis": basis,
-        "rows": judged.file.rows,
-        **assessment,
-        "notes": notes,
-    }
-    if options.score:
-        notes += backwards_note(options.score, assessment["metrics"]["auc"], direction)
-    return Evaluated(evaluation, partial(_curves, rankings, direction, options))
+    actual, predicted = judged.labels
+    cases = _Cases(classes, positive, actual, predicted, file.subjects, options.score or "", direction, score)
+    return _judge(cases, file, basis, options)
+
+
+def _judge(
+    cases: _Cases, file: Labelled, basis: Basis, options: EvaluateOptions, model: Model | None = None
+) -> Evaluated:
+    def answer(cases: _Cases, ranking: Ranking | None, rows: Rows, notes: list[str]) -> Evaluation:
+        assessment = assess(
+            cases.classes,
+            cases.actual,
+            cases.predicted,
+            positive=cases.positive,
+            confidence=options.level,
+            prevalence=options.prevalence,
+            log_odds=cases.log_odds,
+            ranking=ranking,
+            subjects=cases.subjects,
+        )
+        if options.score:
+            notes += backwards_note(cases.name, assessment["metrics"]["auc"], cases.scale_of)
+        return {
+            "model": identify(model) if model else None,
+            "positive": None if cases.positive is None else cases.classes[cases.positive],
+            "basis": basis,
+            "rows": rows,
+            **assessment,
+            "notes": notes,
+        }
+
+    ranking = cases.ranking()
+    evaluation = answer(cases, ranking, file.rows, file.notes)
+    drawn: _Drawn = {None: (cases, ranking)}
+    if options.by:
+        subgroups, rankings = {}, {}
+        for value, subgroup in file.subgroups.items():
+            own = cases.only(subgroup.chosen)
+            drawn[value] = own, (ranking := own.ranking())
+            subgroups[value] = answer(own, ranking, subgroup.rows, [])
+            if ranking:
+                rankings[value] = ranking
+        evaluation["subgroups"], evaluation["unassigned"] = subgroups, unassigned(file)
+        evaluation["comparisons"] = compare_subgroups(cases.name, rankings, options.level)
+    return Evaluated(evaluation, partial(_curves, drawn, options), model)
 
 
 def _basis(options: EvaluateOptions, target: str) -> Basis:
     basis = Basis(target=target, confidence=options.level)
-    for key in ("score", "predicted", "threshold", "threshold_log_odds", "prevalence"):
+    for key in ("score", "predicted", "threshold", "threshold_log_odds", "prevalence", "by", "group"):
         if (value := getattr(options, key)) is not None:
             basis[key] = value
     return basis
 
 
-def _curves(rankings: Mapping[str, Ranking], scale_of: ScaleOf, options: EvaluateOptions) -> list[Curve]:
-    drawn = CurveOptions(confidence=options.confidence)
-    return [
-        trace(name, ranking, scale_of, drawn) for name, ranking in rankings.items() if all(ranking.totals())
-    ]
-
-
-def _curves_by_class(
-    classes: tuple[str, ...], log_odds: Floats, actual: Ints, options: EvaluateOptions
-) -> list[Curve]:
-    rankings = {name: rank(log_odds[:, at], actual == at) for at, name in enumerate(classes)}
-    return _curves(rankings, "log-odds", options)
+def _curves(drawn: _Drawn, options: EvaluateOptions) -> list[Curve]:
+    """Without a positive class a model has a curve for each class, and its subgroups only if they are few."""
+    settings, curves = CurveOptions(confidence=options.confidence), list[Curve]()
+    for value, (cases, ranking) in drawn.items():
+        rankings = {cases.name: ranking} if ranking else {}
+        has_room = value is None or len(drawn) * len(cases.classes) <= MAX_CURVES
+        if not ranking and cases.log_odds is not None and has_room:
+            rankings = {
+                name: rank(cases.log_odds[:, at], cases.actual == at, cases.subjects)
+                for at, name in enumerate(cases.classes)
+            }
+        own = [
+            trace(name, each, cases.scale_of, settings)
+            for name, each in rankings.items()
+            if all(each.totals())
+        ]
+        curves += own if value is None else [labelled(curve, options.by or "", value) for curve in own]
+    return curves

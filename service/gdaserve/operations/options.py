@@ -124,13 +124,17 @@ class LabelOptions(FileOptions):
     """Which end of a `score` is positive: `higher` (default), `lower`, or by column: `a:lower,b:higher`."""
     keep: Codes | None = None
     """Scores to take as they are, although they seem to hold a missing-value code."""
+    by: Name | None = None
+    """A column of at most 20 values. Adds `subgroups`, with the answer for each value's rows."""
+    group: Name | None = None
+    """The column that names each row's subject. Intervals and tests then count subjects, not rows."""
 
     def reading(self) -> dict[str, Any]:
         """These options as fields of a `labelled.Request`."""
         given = self.model_dump(
-            include={"labels", "allow_atypical", "encoding", "na_values", "keep"}, exclude_none=True
+            include={"labels", "allow_atypical", "encoding", "na_values", "keep", "by"}, exclude_none=True
         )
-        return given | {"renames": self.columns or {}}
+        return given | {"renames": self.columns or {}, "group": None if self.group == "none" else self.group}
 
     def directions(self, scores: Sequence[str]) -> dict[str, Direction]:
         """Those that were given for a score in particular."""
@@ -185,6 +189,8 @@ class CurveOptions(IntervalOptions):
     """Recommend the best threshold that is at least this specific."""
     partial_specificity: Annotated[float, Field(ge=0, lt=1), NotFlag] | None = None
     """The partial AUC runs from this specificity to 1. Without it, 0.9."""
+    bands: bool | None = None
+    """Add each curve's confidence `band`, and `intervals` for its other figures."""
     max_points: Annotated[int, Field(ge=3, le=100_000), NotFlag] | None = None
     """The most points in a curve. Without it, 2,000."""
     axis: Scale | None = None

@@ -1,27 +1,30 @@
 """Curves for models and score columns, and their comparison: on a file, or on the models' own validation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gdaserve.arrays import Flags, Floats
+from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.decisions import log_odds
+from gdaserve.metrics.clusters import Members
 from gdaserve.metrics.curve import ScaleOf
-from gdaserve.metrics.delong import compare
+from gdaserve.metrics.delong import NEEDS_BOTH, compare
+from gdaserve.metrics.intervals import undefined
 from gdaserve.metrics.ranking import Ranking, rank
-from gdaserve.metrics.results import Comparison, Curve
+from gdaserve.metrics.results import Comparison, Curve, NoCurve
 from gdaserve.metrics.summary import Summary
 from gdaserve.models.accounting import Resources, Rows
 from gdaserve.models.folder import Catalog
-from gdaserve.models.labelled import Request, Scorer, read_labelled
+from gdaserve.models.labelled import Labelled, Request, Scorer, read_labelled
 from gdaserve.models.model import Model, TestScores, Validation
 from gdaserve.operations.columns import column_of, read_columns
 from gdaserve.operations.curves import backwards_note, trace
-from gdaserve.operations.options import CurveOptions, RocOptions
+from gdaserve.operations.options import MAX_CURVES, CurveOptions, RocOptions
 from gdaserve.operations.predictor import needs_positive, positive_of, priors_of
 from gdaserve.operations.schemas import Roc
+from gdaserve.operations.subgroups import SubgroupRoc, compare_subgroups, unassigned
 from gdaserve.phrases import names, quote, shorten
 from gdaserve.tables.wanted import Source
 
@@ -30,6 +33,21 @@ class _Entrant(NamedTuple):
     name: str
     scale_of: ScaleOf
     version: str | None = None
+
+
+class _Cases(NamedTuple):
+    """The rows of a file, with each entrant's scores turned so that higher means positive."""
+
+    scores: list[Floats]
+    is_positive: Flags
+    subjects: Ints | None
+
+    def only(self, rows: Ints) -> "_Cases":
+        subjects = None if self.subjects is None else self.subjects[rows]
+        return _Cases([score[rows] for score in self.scores], self.is_positive[rows], subjects)
+
+    def rankings(self) -> Iterator[Ranking]:
+        return (rank(score, self.is_positive, self.subjects) for score in self.scores)
 
 
 def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources: Resources) -> Roc:
@@ -64,22 +82,92 @@ def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources
     for column, score in zip(columns, file.scores, strict=True):
         scores.append(score if options.direction_of(column) == "higher" else -score)
     _check_both(is_positive, name)
-    curves = [
-        _trace(entrant, rank(score, is_positive), options)
-        for entrant, score in zip(entrants, scores, strict=True)
-    ]
-    comparisons = _compare(curves, scores, is_positive, options)
+    if len(entrants) * len(file.subgroups) > MAX_CURVES:
+        raise InputError(
+            f"{len(entrants)} curves for each of {len(file.subgroups)} subgroups are more than the limit of "
+            f"{MAX_CURVES} in all.",
+            "ask for fewer at a time",
+        )
+    cases, curves = _Cases(scores, is_positive, file.subjects), []
+    for entrant, ranking in zip(entrants, cases.rankings(), strict=True):
+        curves.append(_trace(entrant, ranking, options))
+    comparisons = _compare(curves, scores, is_positive, options, ranking.members)
+    roc = _roc(name, file.rows, curves, comparisons, file.notes, options)
+    if options.by:
+        roc["by"], roc["unassigned"] = options.by, unassigned(file)
+        _add_subgroups(roc, entrants, cases, file, options)
     for curve in curves[len(models) :]:
         if curve["name"] not in settled and curve["auc"].get("upper", 1) < 0.5:
-            _withhold(comparisons, curve)
-    return _roc(name, file.rows, curves, comparisons, file.notes, options)
+            for each in (comparisons, *(part["comparisons"] for part in roc.get("subgroups", {}).values())):
+                _withhold(each, curve)
+    return roc
+
+
+def _add_subgroups(
+    roc: Roc, entrants: Sequence[_Entrant], cases: _Cases, file: Labelled, options: CurveOptions
+) -> None:
+    roc["subgroups"], rankings = {}, {}
+    for value, subgroup in file.subgroups.items():
+        own = cases.only(subgroup.chosen)
+        ranked = rankings[value] = list(own.rankings())
+        answer = roc["subgroups"][value] = SubgroupRoc(
+            positive=roc["positive"],
+            confidence=options.level,
+            rows=subgroup.rows,
+            curves=[],
+            comparisons=[],
+            notes=[],
+        )
+        if all(ranked[0].totals()):
+            curves = [
+                _trace_subgroup(*pair, options, answer["notes"])
+                for pair in zip(entrants, ranked, strict=True)
+            ]
+            answer["curves"] += curves
+            answer["comparisons"] = _compare(curves, own.scores, own.is_positive, options, ranked[0].members)
+        else:
+            answer["curves"] += [_no_curve(whole, *ranked[0].totals()) for whole in roc["curves"]]
+            roc["notes"].append(
+                f"The subgroup {quote(value)} has rows of one class only, so it has no curve."
+            )
+    for at, entrant in enumerate(entrants):
+        of_entrant = {value: ranked[at] for value, ranked in rankings.items()}
+        roc["comparisons"] += compare_subgroups(entrant.name, of_entrant, options.level)
+
+
+def _trace_subgroup(entrant: _Entrant, ranking: Ranking, options: CurveOptions, notes: list[str]) -> Curve:
+    """A goal that the whole can meet may be out of one subgroup's reach."""
+    try:
+        return _trace(entrant, ranking, options)
+    except InputError as error:
+        notes.append(f"{error.cause} The threshold for {quote(entrant.name)} is Youden's instead.")
+        return _trace(
+            entrant, ranking, options.model_copy(update={"min_sensitivity": None, "min_specificity": None})
+        )
+
+
+def _no_curve(whole: Curve, positives: int, negatives: int) -> NoCurve:
+    return NoCurve(
+        name=whole["name"],
+        source=whole["source"],
+        direction=whole["direction"],
+        positives=positives,
+        negatives=negatives,
+        auc=undefined(NEEDS_BOTH),
+        partial_auc=None,
+        average_precision=None,
+        best=None,
+        points=None,
+        precision_recall=None,
+        histogram=None,
+    )
 
 
 def _withhold(comparisons: list[Comparison], backwards: Curve) -> None:
     """A test against a score that is the wrong way round would only find that it is."""
     name, other_way = backwards["name"], "higher" if backwards["direction"] == "lower" else "lower"
     for comparison in comparisons:
-        if name in (comparison["a"], comparison["b"]):
+        if "curve" not in comparison and name in (comparison["a"], comparison["b"]):
             comparison["lower"] = comparison["upper"] = comparison["z"] = comparison["p_value"] = None
             comparison["reason"] = (
                 f"{quote(name)} ranks positive rows below the others, so it is not tested. "
@@ -147,6 +235,8 @@ def _check_format(options: CurveOptions) -> None:
         return
     shown = "csv" if options.format == "csv" else options.plot or "roc"
     options.refuse("partial_specificity", when="unless 'format' is json")
+    if shown not in ("roc", "precision-recall") and options.bands:
+        options.refuse("bands", when="to the points alone, a histogram or a calibration plot")
     if shown != "histogram":
         options.refuse("axis", when="without a histogram")
     if shown in ("csv", "calibration"):
@@ -208,11 +298,15 @@ def _trace(entrant: _Entrant, source: Ranking | Summary, options: CurveOptions) 
 
 
 def _compare(
-    curves: Sequence[Curve], scores: Sequence[Floats], is_positive: Flags, options: CurveOptions
+    curves: Sequence[Curve],
+    scores: Sequence[Floats],
+    is_positive: Flags,
+    options: CurveOptions,
+    members: Members | None = None,
 ) -> list[Comparison]:
     if len(curves) == 1:
         return []
-    return compare([curve["name"] for curve in curves], scores, is_positive, options.level)
+    return compare([curve["name"] for curve in curves], scores, is_positive, options.level, members)
 
 
 def _roc(
@@ -226,6 +320,8 @@ def _roc(
     for curve in curves:
         scale_of: ScaleOf = "log-odds" if curve["source"] == "model" else curve["direction"]
         notes += backwards_note(curve["name"], curve["auc"], scale_of)
+        if options.bands and "band" not in curve:
+            notes.append(f"{quote(curve['name'])} has no band. {curve['intervals']['partial_auc']['reason']}")
     return Roc(
         positive=positive,
         confidence=options.level,

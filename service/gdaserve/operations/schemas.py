@@ -10,6 +10,7 @@ from gdaserve.metrics.results import Assessment, Comparison, Curve
 from gdaserve.models.accounting import Rows
 from gdaserve.models.model import Selection
 from gdaserve.operations.options import Direction, PredictOptions
+from gdaserve.operations.subgroups import SubgroupRoc
 
 Measurement = Annotated[float, Field(strict=True, allow_inf_nan=False)] | None
 Values = Annotated[list[Measurement], Field(fail_fast=True)]
@@ -108,6 +109,8 @@ class Basis(TypedDict, total=False):
     score: str
     direction: Direction
     predicted: str
+    by: str
+    group: str
     priors: dict[str, float]
     costs: dict[str, float]
     threshold: float
@@ -117,13 +120,19 @@ class Basis(TypedDict, total=False):
 
 
 class Evaluation(Assessment):
-    """`model` is null when a column was judged."""
+    """`model` is null when a column was judged.
+
+    The keys after `notes` come with `by`. `unassigned` counts the used rows that are in no subgroup.
+    """
 
     model: ModelId | None
     positive: str | None
     basis: Basis
     rows: Rows
     notes: list[str]
+    subgroups: NotRequired[dict[str, "Evaluation"]]
+    unassigned: NotRequired[int]
+    comparisons: NotRequired[list[Comparison]]
 
 
 class Roc(TypedDict):
@@ -133,6 +142,9 @@ class Roc(TypedDict):
     curves: list[Curve]
     comparisons: list[Comparison]
     notes: list[str]
+    by: NotRequired[str]
+    subgroups: NotRequired[dict[str, SubgroupRoc]]
+    unassigned: NotRequired[int]
 
 
 class CardValidation(Evaluation):

@@ -38,6 +38,7 @@ from gdaserve.errors import InputError, Remedy
 from gdaserve.metrics.results import Calibration, Curve, NetBenefit
 from gdaserve.operations.options import Plot
 from gdaserve.operations.schemas import Roc
+from gdaserve.operations.subgroups import is_drawn, labelled
 from gdaserve.phrases import names, quote
 from gdaserve.reports import histograms, wording
 from gdaserve.reports.histograms import BLUE, INK, MUTED, RED, Entry, Style
@@ -65,6 +66,7 @@ _COLOURS = (BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
 _FAINT: Style = {"color": "#c4c4c4", "linewidth": 0.7, "zorder": 1.8}
 _GUIDE: Style = {"color": MUTED, "linewidth": 1, "linestyle": (0, (1, 2)), "zorder": 1.9}
+_BAND: Style = {"color": MUTED, "alpha": 0.16, "linewidth": 0, "zorder": 1.7}
 _POINT: Style = {"color": MUTED, "linestyle": "none", "zorder": 3, "clip_on": False}
 _RECOMMENDED = _POINT | {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 1.6}
 _USED = _POINT | {"marker": "D", "markersize": 5.5, "markeredgecolor": INK, "markeredgewidth": 0.8}
@@ -99,7 +101,10 @@ _GLYPHS = frozenset(map(chr, _FONT.get_charmap()))
 
 
 def draw(roc: Roc, plot: Plot, format: Format) -> bytes:
-    return draw_curves(roc["curves"], plot, format, roc["positive"], roc["confidence"])
+    curves = list(roc["curves"])
+    for value, subgroup in roc.get("subgroups", {}).items():
+        curves += [labelled(curve, roc["by"], value) for curve in subgroup["curves"] if is_drawn(curve)]
+    return draw_curves(curves, plot, format, roc["positive"], roc["confidence"])
 
 
 def draw_curves(
@@ -163,6 +168,10 @@ def _curves(axes: Axes, plot: Plot, marked: Marked, level: str) -> tuple[list[En
 
     shares = [curve["positives"] / (curve["positives"] + curve["negatives"]) for curve, _ in marked]
     notes = _marks_key(marked)
+    if plot == "roc" and any("band" in curve for curve, _ in marked):
+        notes.append(
+            (f"{level} band, point by point", "", _BAND | {"linewidth": 7, "solid_capstyle": "butt"})
+        )
     if plot != "precision-recall":
         axes.plot([0, 1], [0, 1], **_GUIDE)
         if plot == "calibration":
@@ -176,6 +185,8 @@ def _curves(axes: Axes, plot: Plot, marked: Marked, level: str) -> tuple[list[En
 
 def _roc(axes: Axes, curve: Curve, used: Mark | None, style: Style) -> str:
     axes.plot(curve["points"]["fpr"], curve["points"]["tpr"], **style)
+    if (band := curve.get("band")) and style is not _FAINT:
+        axes.fill_between(band["fpr"], band["lower"], band["upper"], **_BAND | {"color": style["color"]})
     for mark, marker in _marks(curve, used, style):
         axes.plot(mark.false_positive_rate, mark.sensitivity, **marker)
     ends = wording.interval(curve["auc"], 3) or "no interval"
@@ -189,7 +200,8 @@ def _precision_recall(axes: Axes, curve: Curve, used: Mark | None, style: Style)
     for mark, marker in _marks(curve, used, style):
         if mark.precision is not None:
             axes.plot(mark.sensitivity, mark.precision, **marker)
-    return wording.number(curve["average_precision"], 3)
+    ends = wording.interval(curve["intervals"]["average_precision"], 3) if "intervals" in curve else ""
+    return wording.number(curve["average_precision"], 3) + (ends and f" ({ends})")
 
 
 def _calibration(axes: Axes, table: Calibration, style: Style, intervals: bool) -> str:
@@ -197,7 +209,10 @@ def _calibration(axes: Axes, table: Calibration, style: Style, intervals: bool) 
     observed = [each["observed"] for each in table["bins"]]
     axes.plot(predicted, [share["value"] or 0 for share in observed], **style)
     if intervals:
-        lower, upper = [share["lower"] for share in observed], [share["upper"] for share in observed]
+        lower, upper = (
+            [share.get("lower", math.nan) for share in observed],
+            [share.get("upper", math.nan) for share in observed],
+        )
         axes.vlines(predicted, lower, upper, color=style["color"], linewidth=0.9, alpha=0.45)
     return ", ".join(wording.number(each["value"], 3) for each in (table["slope"], table["intercept"]))
 
