@@ -80,7 +80,7 @@ def card(model: Model) -> Card:
 def validation(model: Model) -> CardValidation | None:
     if model.validation is None:
         return None
-    return {
+    result: CardValidation = {
         "method": model.validation.method,
         "model": identify(model),
         "positive": model.class_name(model.positive),
@@ -90,9 +90,10 @@ def validation(model: Model) -> CardValidation | None:
             **Predictor.of(model, DecisionOptions()).basis(),
         },
         "rows": model.validation.rows,
-        **model.validation.assessment,
+        **model.validation.assessment,  # type: ignore[typeddict-item]
         "notes": list(model.validation.notes),
     }
+    return result
 
 
 def _summary(model: Model) -> ModelSummary:

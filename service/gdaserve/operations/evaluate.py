@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,9 +52,10 @@ class _Cases(NamedTuple):
     log_odds: Floats | None = None
 
     def only(self, rows: Ints) -> "_Cases":
-        return self._replace(
-            **{key: value[rows] for key, value in self._asdict().items() if isinstance(value, np.ndarray)}
-        )
+        taken: dict[str, Any] = {
+            key: each[rows] for key, each in self._asdict().items() if isinstance(each, np.ndarray)
+        }
+        return self._replace(**taken)
 
     def ranking(self) -> Ranking | None:
         return None if self.scores is None else rank(self.scores, self.actual == self.positive, self.subjects)
@@ -164,7 +165,7 @@ def _judge(
             "positive": None if cases.positive is None else cases.classes[cases.positive],
             "basis": basis,
             "rows": rows,
-            **assessment,
+            **assessment,  # type: ignore[typeddict-item]
             "notes": notes,
         }
 
