@@ -208,7 +208,7 @@ def test_results_show_in_a_terminal_and_a_notebook_and_can_be_pickled(client):
     result = pickle.loads(pickle.dumps(model.evaluate(TEST)))
     assert isinstance(result, BaseModel)
     assert str(result) == upload(client, "/evaluate", TEST, format="text").text
-    assert result.to_html() == upload(client, "/evaluate", TEST, format="html").text
+    assert result.to_html() == client.post("/evaluate?format=html", content=csv(TEST)).text
     assert "Sensitivity" in result._repr_html_()
     assert model.roc(TEST)._repr_svg_() == upload(client, "/roc", TEST, format="svg").text
     assert pickle.loads(pickle.dumps(model)).card == model.card

@@ -167,3 +167,8 @@ def test_subject_numbers_under_another_name_are_caught():
 def test_the_subject_may_be_a_frames_index(name, settings):
     table = meaningless(0, "visits")
     assert auc(fit(table.rename(columns={"record_id": name}).set_index(name), **settings)) == auc(fit(table))
+
+
+def test_grouped_intervals_do_not_call_chance_a_result():
+    found = [fit(meaningless(seed, "visits")).card.validation.metrics for seed in range(30)]
+    assert sum(each["auc"].lower > 0.5 or each["accuracy_p_value"].value < 0.025 for each in found) <= 2

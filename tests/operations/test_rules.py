@@ -161,3 +161,13 @@ def test_the_report_stands_alone_and_opens_with_the_cases(tmp_path):
         part for part in ("Recommended threshold", ">Precision<", "Always answering") if part in body
     ] == []
     assert "labels are swapped" in " ".join(swapped.splitlines()[:4])
+
+
+def test_reports_have_the_subgroups():
+    table = TEST.assign(site=(["<a>", "b"] * 56) + [None, None])
+    result = fit(threshold=0.2).evaluate(table, by="site")
+    area = f"{result.subgroups['b'].metrics['auc'].value:.3f} ("
+    for report in (str(result), result.to_html()):
+        assert [part for part in ("Subgroups", area, "DeLong", "2 rows") if part not in report] == []
+    assert "<a>" not in result.to_html()
+    assert "where 'site' is 'b': AUC" in str(fit().roc(table, by="site", bands=True))

@@ -16,6 +16,7 @@ from gdaserve.library.objects import Card, Evaluation, Roc
 from gdaserve.library.tabular import Table, as_frame, checked_options, in_python
 from gdaserve.operations.options import CurveOptions, EvaluateOptions, Options, PredictOptions, RocOptions
 from gdaserve.reports.cells import GUARD
+from gdaserve.reports.wording import about
 from gdaserve.tables.frames import Frame
 
 _TEXT_COLUMNS = ("id", "class", "missing", "atypical_features")
@@ -105,7 +106,11 @@ class RemoteModel:
             card = self.card
             lent = {"target": card.training.target, "positive": card.positive}
             named = {key: value for key, value in lent.items() if value and not checked.given(key)}
-        return Evaluation.of(self._ask("evaluate", checked, as_frame(table), **named).json(), list)
+        answer = self._ask("evaluate", checked, frame := as_frame(table), **named).json()
+        described = self.card.model_dump() if answer["model"] else None
+        return Evaluation.of(
+            answer, list, about(described, frame.name if isinstance(frame, Path) else None, checked)
+        )
 
     def roc(self, table: Table | None = None, **options: Any) -> Roc:
         """Without a table, the curve of the model's own validation."""

@@ -12,7 +12,6 @@ import pandas as pd
 
 from gdaserve.errors import InputError, Remedy, in_file
 from gdaserve.library import objects
-from gdaserve.library.comparisons import Comparison
 from gdaserve.library.tabular import Table, as_frame, checked_options, in_python, predictions_frame
 from gdaserve.models import model as fitted
 from gdaserve.models.accounting import Resources
@@ -29,6 +28,7 @@ from gdaserve.operations.predict import predict_file
 from gdaserve.operations.roc import roc_of_file, roc_of_validation
 from gdaserve.reports.fitted import summary
 from gdaserve.reports.held_out import write_scores
+from gdaserve.reports.wording import about
 from gdaserve.tables.frames import Frame
 
 _RESOURCES = Resources()
@@ -103,9 +103,11 @@ def fit(
 
 
 @in_python()
-def compare(table: Table, **settings: Any) -> Comparison:
+def compare(table: Table, **settings: Any) -> objects.Comparison:
     """Validate every kind on the same folds, with those settings of a fit that choose rows and features."""
-    return Comparison(**compare_kinds(_origin(as_frame(table)), FitSettings.checked(settings), _RESOURCES))
+    return objects.Comparison(
+        **compare_kinds(_origin(as_frame(table)), FitSettings.checked(settings), _RESOURCES)
+    )
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -119,8 +121,10 @@ def evaluate(table: Table, model: Model | None = None, **options: Any) -> object
     checked = checked_options(EvaluateOptions, options)
     if model is None and not checked.given("score", "predicted"):
         raise _nothing_to_judge()
-    with _origin(as_frame(table)).open() as source:
-        return objects.Evaluation.of(*evaluate_file(_catalog(model), source, checked, _RESOURCES)[:2])
+    with _origin(frame := as_frame(table)).open() as source:
+        answer, curves, judged = evaluate_file(_catalog(model), source, checked, _RESOURCES)
+    file = frame.name if isinstance(frame, Path) else None
+    return objects.Evaluation.of(answer, curves, about(card(judged) if judged else None, file, checked))
 
 
 @in_python()

@@ -18,9 +18,10 @@ from typing_extensions import is_typeddict
 
 from gdaserve.errors import InputError
 from gdaserve.operations import schemas
+from gdaserve.operations.compare import KindComparison
 from gdaserve.operations.options import Plot
 from gdaserve.phrases import names
-from gdaserve.reports import text
+from gdaserve.reports import compared, text
 
 
 class _Part(BaseModel):
@@ -60,10 +61,10 @@ def _with_attributes(shape: Any) -> Any:
 
 
 if TYPE_CHECKING:
-    _CardFields = _EvaluationFields = _RocFields = Any
+    _CardFields = _EvaluationFields = _RocFields = _ComparisonFields = Any
 else:
-    _CardFields, _EvaluationFields, _RocFields = map(
-        _with_attributes, (schemas.Card, schemas.Evaluation, schemas.Roc)
+    _CardFields, _EvaluationFields, _RocFields, _ComparisonFields = map(
+        _with_attributes, (schemas.Card, schemas.Evaluation, schemas.Roc, KindComparison)
     )
 
 
@@ -75,12 +76,13 @@ class Evaluation(_EvaluationFields):  # type: ignore[misc, valid-type]
     """What `/evaluate` answers. `print` gives the text report, and a notebook shows the HTML one."""
 
     _curves: Callable[[], list[Any]] = PrivateAttr(default_factory=lambda: list)
+    _about: list[tuple[str, str]] = PrivateAttr(default_factory=list)
 
     @classmethod
-    def of(cls, answer: object, curves: Callable[[], list[Any]]) -> Self:
-        """`curves` is only called for a report."""
+    def of(cls, answer: object, curves: Callable[[], list[Any]], about: list[tuple[str, str]]) -> Self:
+        """`curves` and `about` are only for a report."""
         evaluation: Self = cls.model_validate(answer)
-        evaluation._curves = curves
+        evaluation._curves, evaluation._about = curves, about
         return evaluation
 
     def __str__(self) -> str:
@@ -90,7 +92,7 @@ class Evaluation(_EvaluationFields):  # type: ignore[misc, valid-type]
         """The report, as one page that needs nothing else."""
         from gdaserve.reports import html
 
-        return html.render(self.model_dump(), self._curves())
+        return html.render(self.model_dump(), self._curves(), self._about)
 
     def _repr_html_(self) -> str:
         # In a frame, so that the report's styles and the notebook's leave each other alone.
@@ -119,3 +121,13 @@ class Roc(_RocFields):  # type: ignore[misc, valid-type]
 
     def _repr_svg_(self) -> str:
         return self.plot().decode()
+
+
+class Comparison(_ComparisonFields):  # type: ignore[misc, valid-type]
+    """What `gdaserve.compare` gives. `print` and a notebook show its table."""
+
+    def __str__(self) -> str:
+        return compared.render(self.model_dump())
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))

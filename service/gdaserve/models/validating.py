@@ -61,13 +61,21 @@ def on_held_out(classifier: Classifier, scores: HeldScores, skipped: int) -> Val
     rows = Rows(used=len(scores.actual), incomplete=scores.incomplete, skipped=skipped, atypical=atypical)
     notes = [f"{count(skipped, 'row')} had no label or nothing measured."] if skipped else []
     return _validate(
-        classifier, scores.held.method, scores.actual, scores.log_odds, scores.predicted, rows, notes
+        classifier,
+        scores.held.method,
+        scores.actual,
+        scores.log_odds,
+        scores.predicted,
+        rows,
+        notes,
+        scores.subjects,
     )
 
 
 def on_test(
     classifier: Classifier, table: "TrainingTable", test: Origin, settings: FitSettings, resources: Resources
 ) -> Validation:
+    seen = _shared_subjects(table, test, settings, resources) if table.subjects.column else None
     request = Request(
         target=classifier.aliases.column(classifier.target),
         guide=classifier,
@@ -75,6 +83,7 @@ def on_test(
         allow_atypical=settings.allow_atypical,
         is_private=not settings.public_test,
         encoding=settings.encoding,
+        group=table.subjects.column if seen is not None and table.subjects.groups is not None else None,
     )
     with open_for_fitting(test) as source:
         tested = read_labelled(source, request, resources)
@@ -83,7 +92,7 @@ def on_test(
     chunks = np.array_split(table.x, 1 + table.x.size // 2_000_000)
     trained = np.concatenate([classifier.score(rows, classifier.priors).log_odds[:, 0] for rows in chunks])
     shared, notes = int(np.isin(odds[:, 0], trained).sum()), tested.notes
-    if table.subjects.column and (seen := _shared_subjects(table, test, settings, resources)):
+    if seen and table.subjects.column:
         notes.append(
             f"The test file shares {count(seen, 'subject')} with the training data, by "
             f"{quote(table.subjects.column)}. If they are the same subjects, these figures flatter the model."
@@ -93,15 +102,18 @@ def on_test(
             f"{shared:,} of the {count(len(odds), 'test row')} have the values of a training row. "
             "If they are the same cases, these figures flatter the model."
         )
-    keep = settings.public_test and odds.size <= MOST_TEST_SCORES and not shared
+    keep = settings.public_test and odds.size <= MOST_TEST_SCORES and not shared and not request.group
     scores = TestScores(test.digest(), tested.actual, odds) if keep else None
     predicted = decide(odds, classifier.decision.rule(classifier.positive))
-    return _validate(classifier, "test file", tested.actual, odds, predicted, tested.rows, notes, scores)
+    return _validate(
+        classifier, "test file", tested.actual, odds, predicted, tested.rows, notes, tested.subjects, scores
+    )
 
 
 def _shared_subjects(
     table: "TrainingTable", test: Origin, settings: FitSettings, resources: Resources
-) -> int:
+) -> int | None:
+    """None if the test file does not name its subjects."""
     from gdaserve.tables.reader import open_table
     from gdaserve.tables.training.subjects import count_shared
 
@@ -113,7 +125,8 @@ def _shared_subjects(
         open_table(source, wanted, resources.limits, resources.threads) as file,
     ):
         found = file.map(lambda block: block.texts[name].values if name in block.texts else [])
-        return count_shared(table.subjects, [value for values in found for value in values])
+        ids = [value for values in found for value in values]
+    return count_shared(table.subjects, ids) if ids else None
 
 
 def _validate(
@@ -124,14 +137,21 @@ def _validate(
     predicted: Ints,
     rows: Rows,
     notes: list[str],
+    subjects: Ints | None,
     scores: TestScores | None = None,
 ) -> Validation:
     positive, features = classifier.positive, len(classifier.features)
     with thread_pool(1) as beside:
-        coming = beside.submit(lambda: scores or summaries_of(actual, odds, features))
+        coming = beside.submit(lambda: scores or summaries_of(actual, odds, features, subjects))
         assessment = assess(
-            classifier.classes, actual, predicted, positive=positive, confidence=CONFIDENCE, log_odds=odds
+            classifier.classes,
+            actual,
+            predicted,
+            positive=positive,
+            confidence=CONFIDENCE,
+            log_odds=odds,
+            subjects=subjects,
         )
     if not scores:
-        blur(assessment, actual, odds, positive, features)
+        blur(assessment, actual, odds, positive, features, subjects)
     return Validation(method, rows, notes, assessment, coming.result())

@@ -50,7 +50,7 @@ def panel(axes: Axes, curve: Curve, used: Mark | None, of_class: bool) -> list[E
     axes.axhline(0, color=MUTED, linewidth=0.6)
 
     start, end = axes.set_xlim(axes.get_xlim())
-    cuts = [("Recommended threshold", recommended(curve).cut, "--")]
+    cuts = [] if used and used.is_set else [("Recommended threshold", recommended(curve).cut, "--")]
     if used and used.cut is not None:
         cuts.insert(0, ("Threshold used", used.cut, "-"))
     for label, cut, dashes in cuts:

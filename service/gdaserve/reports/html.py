@@ -50,11 +50,14 @@ _TEMPLATE = Environment(
 
 
 def render(evaluation: Evaluation, curves: Sequence[Curve], about: Sequence[tuple[str, str]] = ()) -> str:
-    """`curves` is the positive class's, or one named after each class if none is positive, or empty."""
+    """`curves` is the positive class's, or one named after each class if none is positive, or empty.
+
+    Those of subgroups follow.
+    """
     confusion = evaluation["confusion"]
     return _TEMPLATE.render(
         evaluation=evaluation,
-        curves=curves,
+        curves=[curve for curve in curves if "subgroup" not in curve],
         about=about,
         level=wording.level(wording.confidence(evaluation)),
         actual=[sum(column) for column in zip(*confusion["counts"], strict=True)],
@@ -83,15 +86,16 @@ def _pictures(evaluation: Evaluation, curves: Sequence[Curve]) -> dict[str, list
 
     positive, confidence = evaluation["positive"], wording.confidence(evaluation)
     used = [marks.used(evaluation, curve) for curve in curves]
+    whole = sum("subgroup" not in curve for curve in curves)  # they come first
 
     def draw(plot: Plot, part: slice = slice(None)) -> bytes:
         return plots.draw_curves(curves[part], plot, "svg", positive, confidence, used[part])
 
     pictures = {"roc": [draw("roc")], "precision-recall": [draw("precision-recall")]}
-    if len(curves) <= MOST_PANELS:  # an image each, so that they flow over pages and down a phone
-        pictures["histogram"] = [draw("histogram", slice(place, place + 1)) for place in range(len(curves))]
+    if whole <= MOST_PANELS:  # an image each, so that they flow over pages and down a phone
+        pictures["histogram"] = [draw("histogram", slice(place, place + 1)) for place in range(whole)]
     if all("calibration" in curve for curve in curves):
-        pictures["calibration"] = [draw("calibration")]
+        pictures["calibration"] = [draw("calibration", slice(whole))]
     if positive is not None and "net_benefit" in evaluation:
         pictures["net-benefit"] = [plots.draw_net_benefit(evaluation["net_benefit"], positive, "svg")]
     return {name: [base64.b64encode(svg).decode() for svg in images] for name, images in pictures.items()}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gdaserve.metrics.results import Curve
 from gdaserve.operations.schemas import Evaluation
+from gdaserve.reports.wording import has_rule
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Mark:
     false_positive_rate: float
     sensitivity: float
     precision: float | None
+    is_set: bool = False  # by a threshold or costs, beside which no other is recommended
 
 
 def recommended(curve: Curve) -> Mark:
@@ -29,6 +31,10 @@ def recommended(curve: Curve) -> Mark:
 
 def used(evaluation: Evaluation, curve: Curve) -> Mark | None:
     """Where the evaluation's own decisions lie, for the positive class or the class that names `curve`."""
+    if "subgroup" in curve:
+        if evaluation["positive"] is None:
+            return None
+        evaluation = evaluation["subgroups"][curve["subgroup"]]
     if evaluation["positive"] is not None:
         metrics = evaluation["metrics"]
     else:
@@ -39,7 +45,7 @@ def used(evaluation: Evaluation, curve: Curve) -> Mark | None:
     )
     if rate is None or sensitivity is None:
         return None
-    return Mark(_cut(evaluation), rate, sensitivity, precision)
+    return Mark(_cut(evaluation), rate, sensitivity, precision, has_rule(evaluation))
 
 
 def _cut(evaluation: Evaluation) -> float | None:

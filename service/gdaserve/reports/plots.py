@@ -241,6 +241,7 @@ def _style(place: int, curves: int) -> Style:
 
 def _marks(curve: Curve, used: Mark | None, style: Style) -> list[tuple[Mark, Style]]:
     marks = [] if style is _FAINT else [(recommended(curve), _RECOMMENDED), (used, _USED)]
+    marks = marks[1:] if used and used.is_set else marks
     return [(mark, marker | {"color": style["color"]}) for mark, marker in marks if mark]
 
 
@@ -251,7 +252,8 @@ def _marks_key(marked: Marked) -> list[Entry]:
         if curve["source"] == "model":
             readable = posterior is not None and 0.001 < posterior < 0.999
             figures = f"posterior {posterior:.4g}" if readable else f"log-odds {figures}"
-    key = [("Recommended threshold", figures, _RECOMMENDED)]
+    is_set = all(used and used.is_set for _, used in marked)
+    key = [] if is_set else [("Recommended threshold", figures, _RECOMMENDED)]
     return [("Decisions in this report", "", _USED), *key] if any(used for _, used in marked) else key
 
 

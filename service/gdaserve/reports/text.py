@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from gdaserve.metrics.results import Confusion, Metric
 from gdaserve.operations.schemas import Evaluation, Roc
-from gdaserve.phrases import count, quote
+from gdaserve.phrases import count, quote, shorten
 from gdaserve.reports import wording
 
 WIDTH = 100
@@ -26,6 +26,17 @@ def render(evaluation: Evaluation) -> str:
     if by_class := evaluation.get("by_class"):
         parts.append(_by_class(by_class, evaluation.get("macro")))
         parts.append(bullets(wording.reasons(by_class)))
+    if "subgroups" in evaluation:
+        titles, cells = wording.subgroup_table(evaluation)
+        stub = [shorten(name) for name in (evaluation["basis"]["by"], *cells)]
+        parts.append(
+            [
+                f"Subgroups, with {level} intervals",
+                "",
+                *table(stub, [*zip(titles, *cells.values(), strict=True)]),
+            ]
+        )
+        parts.append(bullets(wording.subgroup_remarks(evaluation)))
     return joined(parts, evaluation["notes"])
 
 
@@ -40,14 +51,16 @@ def render_roc(roc: Roc) -> str:
             f"({level} CI {wording.interval(auc) or 'undefined'}); "
             f"sensitivity {best['sensitivity']:.4f} and specificity {best['specificity']:.4f}{cut}."
         )
-    for pair in roc["comparisons"]:
-        test = (
-            pair.get("reason")
-            or f"DeLong's p-value is {wording.reading('p_value', {'value': pair['p_value']})}."
-        )
-        lines.append(
-            f"{quote(pair['a'])} minus {quote(pair['b'])}: {wording.number(pair['difference'])}. {test}"
-        )
+        for name, metric in curve.get("intervals", {}).items():
+            ends = wording.interval(metric) or "undefined"
+            lines.append(
+                f"{quote(curve['name'])}, {name.replace('_', ' ')}: {wording.number(metric['value'])} ({level} CI {ends})."
+            )
+    for value, subgroup in roc.get("subgroups", {}).items():
+        for each in subgroup["curves"]:
+            area = f"{wording.number(each['auc']['value'])} ({level} CI {wording.interval(each['auc']) or 'undefined'})"
+            lines.append(f"{quote(each['name'])} where {quote(roc['by'])} is {quote(value)}: AUC {area}.")
+    lines += [wording.compared(pair, level) for pair in roc["comparisons"]]
     return joined(
         [[f"ROC curves on {rows}, with {quote(roc['positive'])} positive"], bullets(lines)], roc["notes"]
     )

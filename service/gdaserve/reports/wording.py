@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
 
-from gdaserve.metrics.results import CONFIDENCE, Metric
+from gdaserve.metrics.results import CONFIDENCE, Comparison, Metric
 from gdaserve.operations.options import LabelOptions
 from gdaserve.operations.schemas import Basis, Card, Decision, Evaluation
 from gdaserve.phrases import count, names, quote, series, shorten
@@ -126,6 +126,9 @@ def facts(evaluation: Evaluation) -> list[tuple[str, str]]:
         "Version": model and shorten(model["version"], 100),
         "Rows": f"{used}, {rows['skipped']:,} skipped",
         "Label column": "target" in basis and quote(basis["target"]),
+        "Intervals": "group" in basis
+        and basis["group"] != "none"
+        and f"count subjects, by {quote(basis['group'])}",
         "Positive class": positive is not None and quote(positive),
         "Decision": _rule(basis, of_model=model is not None),
         "Priors": _by_class(basis.get("priors", {})),
@@ -184,6 +187,41 @@ def headline(evaluation: Evaluation) -> list[str]:
     found = f"Found {tp:,} of {cases} ({tp / (tp + fn):.0%})"
     alarms = f"{count(fp, 'false alarm')} among the {count(fp + tn, 'other')} ({fp / (fp + tn):.0%})"
     return [*sentences, f"{found} and missed {fn:,}, with {alarms}."]
+
+
+def subgroup_table(evaluation: Evaluation) -> tuple[list[str], dict[str, list[str]]]:
+    """The titles of the columns, and the cells by subgroup."""
+    chosen = ("accuracy", "auc") if evaluation["positive"] is None else ("sensitivity", "specificity", "auc")
+    labels = {statistic.name: statistic.label for statistic in STATISTICS}
+
+    def cell(metric: Metric) -> str:
+        return (
+            f"{number(metric['value'], 3)} ({ends})"
+            if (ends := interval(metric, 3))
+            else number(metric["value"], 3)
+        )
+
+    cells = {
+        value: [f"{each['rows']['used']:,}", *(cell(each["metrics"][name]) for name in chosen)]
+        for value, each in evaluation["subgroups"].items()
+    }
+    return ["Rows", *(labels[name] for name in chosen)], cells
+
+
+def subgroup_remarks(evaluation: Evaluation) -> list[str]:
+    remarks = [compared(pair, level(confidence(evaluation))) for pair in evaluation["comparisons"]]
+    if rows := evaluation["unassigned"]:
+        remarks.append(f"In no subgroup, for want of a value: {count(rows, 'row')}.")
+    return remarks
+
+
+def compared(pair: Comparison, level_: str) -> str:
+    of = f" for {quote(pair['curve'])}" if "curve" in pair else ""
+    ends = (
+        "" if pair["lower"] is None else f" ({level_} CI {number(pair['lower'])} to {number(pair['upper'])})"
+    )
+    test = pair.get("reason") or f"DeLong's p-value is {reading('p_value', {'value': pair['p_value']})}."
+    return f"AUC{of}, {quote(pair['a'])} minus {quote(pair['b'])}: {number(pair['difference'])}{ends}. {test}"
 
 
 def against_majority(evaluation: Evaluation) -> str:
