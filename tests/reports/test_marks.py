@@ -24,7 +24,7 @@ def test_the_cut_of_a_model_is_in_log_odds(basis, cut):
 
 def test_a_score_keeps_its_units_and_the_point_is_the_tables():
     evaluation, (curve,) = of_score([1, 2, 3, 4, 5], [1, 0, 1, 0, 0], 2.5, "lower")
-    assert marks.used(evaluation, curve) == marks.Mark(2.5, 1 / 3, 1 / 2, 1 / 2)
+    assert marks.used(evaluation, curve) == marks.Mark(2.5, 1 / 3, 1 / 2, 1 / 2, is_set=True)
 
 
 @pytest.mark.parametrize("positive", [None, "b"])

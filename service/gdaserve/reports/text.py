@@ -47,23 +47,25 @@ def render_roc(roc: Roc) -> str:
         auc, best = curve["auc"], curve["best"]
         cut = "" if best["threshold"] is None else f" at {wording.exact(best['threshold'])}"
         lines.append(
-            f"{quote(curve['name'])}: AUC {wording.number(auc['value'])} "
-            f"({level} CI {wording.interval(auc) or 'undefined'}); "
+            f"{quote(curve['name'])}: AUC {_with_ends(auc, level)}; "
             f"sensitivity {best['sensitivity']:.4f} and specificity {best['specificity']:.4f}{cut}."
         )
         for name, metric in curve.get("intervals", {}).items():
-            ends = wording.interval(metric) or "undefined"
-            lines.append(
-                f"{quote(curve['name'])}, {name.replace('_', ' ')}: {wording.number(metric['value'])} ({level} CI {ends})."
-            )
+            lines.append(f"{quote(curve['name'])}, {name.replace('_', ' ')}: {_with_ends(metric, level)}.")
     for value, subgroup in roc.get("subgroups", {}).items():
-        for each in subgroup["curves"]:
-            area = f"{wording.number(each['auc']['value'])} ({level} CI {wording.interval(each['auc']) or 'undefined'})"
-            lines.append(f"{quote(each['name'])} where {quote(roc['by'])} is {quote(value)}: AUC {area}.")
+        where = f"where {quote(roc['by'])} is {quote(value)}"
+        lines += [
+            f"{quote(each['name'])} {where}: AUC {_with_ends(each['auc'], level)}."
+            for each in subgroup["curves"]
+        ]
     lines += [wording.compared(pair, level) for pair in roc["comparisons"]]
     return joined(
         [[f"ROC curves on {rows}, with {quote(roc['positive'])} positive"], bullets(lines)], roc["notes"]
     )
+
+
+def _with_ends(metric: Metric, level: str) -> str:
+    return f"{wording.number(metric['value'])} ({level} CI {wording.interval(metric) or 'undefined'})"
 
 
 def joined(parts: list[list[str]], notes: Sequence[str]) -> str:
