@@ -129,4 +129,4 @@ def test_a_text_feature_is_a_list(visit, odd_server):
     expect(page.locator("#verdict")).to_contain_text("Counted as one of the rare values: site.")
     site.select_option("")
     expect(page.locator("#verdict")).to_contain_text("Not measured: site.")
-    expect(page.locator("#equation-text var")).to_have_text(["site=north", "site=south", "u"])
+    expect(page.locator("#equation-text var")).to_have_text(["u", "site=north", "site=south"])
