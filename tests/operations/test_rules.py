@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.path import Path
 from scipy.stats import norm
 
 import gdaserve
@@ -99,7 +100,41 @@ def test_a_row_has_no_say_in_the_cut_that_judges_it():
     assert list(np.flatnonzero(positive & (scores <= cuts))) == [20]
 
 
+def test_the_validation_describes_the_stored_cut():
+    random, goal, positive = np.random.default_rng(0), Goal("min_sensitivity", 0.9), np.arange(220) < 20
+    said, true = [], []
+    for scores in random.normal(1.5 * positive, size=(1000, 220)):
+        called, cut = (
+            scores > cuts_apart(scores, positive, None, goal),
+            choose_cut(scores, positive, None, goal),
+        )
+        said.append([called[positive].mean(), called[~positive].mean()])
+        true.append(norm.sf([cut - 1.5, cut]))
+    assert np.mean(said, axis=0) == pytest.approx(np.mean(true, axis=0), abs=0.01)
+
+
+def test_ties_do_not_turn_the_auc_of_a_checklist_round():
+    table = pd.DataFrame(
+        {"smoker": np.repeat([True, False, True, False], [30, 29, 44, 86]), "low": np.arange(189) < 59}
+    )
+    model = gdaserve.fit(table, target="low", kind="lda")
+    assert model.card.validation.metrics["auc"].value == pytest.approx(
+        model.evaluate(table).metrics["auc"].value
+    )
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_plane_is_drawn_by_the_rule(tmp_path, rule):
+    (model := fit(**rule)).save(tmp_path / "m.json")
+    with running(models=tmp_path) as client:
+        (ring,) = answer(client.get("/models/m/plane"))["classes"]["M"]["region"]
+    points = TEST[THREE].assign(smoothness_mean=None).query("9 < radius_mean < 22 and 12 < texture_mean < 28")
+    assert list(Path(ring).contains_points(points[THREE[:2]])) == list(model.predict(points)["class"] == "M")
+
+
 def test_too_few_cases_are_said_to_be():
+    few = gdaserve.fit(blobs(2, rows=12), target="label", kind="lda", min_sensitivity=0.95)
+    assert "chosen for a sensitivity of 0.923" in few.evaluate(blobs(2)).to_html()
     notes = gdaserve.fit(
         blobs(2, rows=12), target="label", kind="lda", min_sensitivity=0.95
     ).card.training.notes

@@ -9,17 +9,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.gaussian.folds import deal
-
-FOLDS = 10
 
 
 class Goal(NamedTuple):
     name: Literal["min_sensitivity", "min_specificity"]
     share: float
 
+    @property
+    def sign(self) -> int:
+        return 1 if self.name == "min_sensitivity" else -1
+
     def counted(self, positive: Flags) -> Flags:
-        return positive if self.name == "min_sensitivity" else ~positive
+        return positive if self.sign > 0 else ~positive
 
     def cases(self, positive: Flags, subjects: Ints | None) -> int:
         counted = self.counted(positive)
@@ -32,21 +33,30 @@ class Goal(NamedTuple):
 
 def choose_cut(log_odds: Floats, positive: Flags, subjects: Ints | None, goal: Goal) -> float:
     """From held-out scores. It is rounded to the safe side, since an exact score would give its row away."""
-    sign = 1 if goal.name == "min_sensitivity" else -1
-    scores, cases = np.sort(sign * log_odds[goal.counted(positive)]), goal.cases(positive, subjects)
-    kept = float(scores[min(max(goal.spare(cases) - 1, 0) * len(scores) // cases, len(scores) - 1)])
-    spread = float(np.ptp(np.quantile(log_odds, [0.25, 0.75]))) or 1
-    digits = 2 - math.floor(math.log10(min(spread, 1)))
-    below = round((math.ceil(kept * 10.0**digits) - 1) / 10.0**digits, digits)
-    return sign * min(below, math.nextafter(kept, -math.inf)) + 0.0
+    rows, place = _ranked(log_odds, positive, subjects, goal)
+    return float(_beside(log_odds, rows[[place]], goal)[0])
 
 
 def cuts_apart(log_odds: Floats, positive: Flags, subjects: Ints | None, goal: Goal) -> Floats:
-    """For each row, the cut that is chosen without its fold."""
-    cuts = np.full(len(log_odds), choose_cut(log_odds, positive, subjects, goal))
-    order = np.lexsort((log_odds, positive))  # so that the folds do not depend on the order of the rows
-    for held in deal(positive[order].astype(np.intp), FOLDS, None if subjects is None else subjects[order]):
-        rest = order[~held]
-        others = None if subjects is None else subjects[rest]
-        cuts[order[held]] = choose_cut(log_odds[rest], positive[rest], others, goal)
-    return cuts
+    """For each row, the cut at the same rank among the other subjects' rows."""
+    rows, place = _ranked(log_odds, positive, subjects, goal)
+    owners = np.arange(len(log_odds)) if subjects is None else subjects
+    own_rows = np.bincount(owners[rows[: place + 1]], minlength=owners.max() + 1)[owners]
+    return _beside(log_odds, rows[np.minimum(place + own_rows, len(rows) - 1)], goal)
+
+
+def _ranked(log_odds: Floats, positive: Flags, subjects: Ints | None, goal: Goal) -> tuple[Ints, int]:
+    """The rows that the goal counts, the hardest first, and the place of the first that has to be right."""
+    rows, cases = np.flatnonzero(goal.counted(positive)), goal.cases(positive, subjects)
+    place = min(max(goal.spare(cases) - 1, 0) * len(rows) // cases, len(rows) - 1)
+    return rows[np.argsort(goal.sign * log_odds[rows], kind="stable")], place
+
+
+def _beside(log_odds: Floats, rows: Ints, goal: Goal) -> Floats:
+    """The round cuts that just get these rows right."""
+    spread = float(np.ptp(np.quantile(log_odds, [0.25, 0.75]))) or 1
+    scale, scores = 10.0 ** (2 - math.floor(math.log10(min(spread, 1)))), goal.sign * log_odds[rows]
+    cuts: Floats = goal.sign * np.minimum(
+        (np.ceil(scores * scale) - 1) / scale, np.nextafter(scores, -np.inf)
+    )
+    return cuts + 0.0

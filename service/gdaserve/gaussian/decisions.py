@@ -60,22 +60,33 @@ def posteriors(log_odds: Floats) -> Floats:
     return result.reshape(np.shape(log_odds))
 
 
+@np.errstate(all="ignore")
+def merits(log_odds: Floats, rule: Rule) -> Floats:
+    """Smooth figures whose greatest is the class that the rule takes, for drawing its boundaries."""
+    if rule.costs is not None:  # the least expected cost is the greatest cost × posterior
+        return np.log(rule.costs) - np.logaddexp(0, -log_odds)
+    cut = rule.threshold_log_odds
+    if rule.threshold is not None:
+        cut = np.clip(np.log(rule.threshold) - np.log1p(-rule.threshold), -1e6, 1e6)
+    if cut is None or rule.positive is None:
+        return log_odds
+    found = log_odds.copy()
+    found[:, rule.positive] += np.delete(log_odds, rule.positive, axis=1).max(axis=1) - cut
+    return found
+
+
 def decide(log_odds: Floats, rule: Rule) -> Ints:
     """Each row's class. An exact tie goes against the positive class, then to the first class."""
-    merits = log_odds
-    if rule.costs is not None:
-        # The least expected cost is the greatest cost × posterior.
-        with np.errstate(all="ignore"):
-            merits = np.log(rule.costs) - np.logaddexp(0, -log_odds)
+    worth = log_odds if rule.costs is None else merits(log_odds, rule)
     positive = rule.positive
     if positive is None:
-        best: Ints = merits.argmax(axis=1)
+        best: Ints = worth.argmax(axis=1)
         return best
     if log_odds.shape[1] == 2:
         rival: Ints | int = 1 - positive
-        rival_merits = merits[:, rival]
+        rival_merits = worth[:, rival]
     else:
-        others = merits.copy()
+        others = worth.copy()
         others[:, positive] = -np.inf
         rival, rival_merits = others.argmax(axis=1), others.max(axis=1)
     if rule.threshold is not None:
@@ -86,5 +97,5 @@ def decide(log_odds: Floats, rule: Rule) -> Ints:
         # On the log-odds themselves, costs that just offset the priors leave a tie exact.
         wins = log_odds[:, positive] > np.log(rule.costs[rival]) - np.log(rule.costs[positive])
     else:
-        wins = merits[:, positive] > rival_merits
+        wins = worth[:, positive] > rival_merits
     return np.where(wins, positive, rival)

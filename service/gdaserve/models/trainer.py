@@ -1,9 +1,10 @@
 """From a data set to a fitted and validated model."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -150,14 +151,16 @@ def _with_cut(classifier: Classifier, scores: HeldScores, notes: list[str]) -> t
         return classifier, notes
     is_positive = scores.actual == classifier.positive
     cut = choose_cut(scores.log_odds[:, classifier.positive], is_positive, scores.subjects, goal)
+    settled: dict[str, Any] = {"threshold_log_odds": cut}
     if not goal.spare(cases := goal.cases(is_positive, scores.subjects)):
+        settled[goal.name] = promised = math.floor(1000 * cases / (cases + 1)) / 1000
         what = goal.name.removeprefix("min_")
         notes = [
             *notes,
             f"{count(cases, 'case')} are too few to promise a {what} of {goal.share:g}. The cut lies "
-            f"beyond them all, which promises {cases / (cases + 1):.3g} on average.",
+            f"beyond them all, which promises {promised:g} on average.",
         ]
-    return replace(classifier, decision=replace(classifier.decision, threshold_log_odds=cut)), notes
+    return replace(classifier, decision=replace(classifier.decision, **settled)), notes
 
 
 def _feature(name: str, table: "TrainingTable", settings: FitSettings) -> Feature:

@@ -27,6 +27,7 @@ from gdaserve.tables.wanted import Column, Wanted
 if TYPE_CHECKING:
     from gdaserve.tables.training import TrainingTable
 
+ROWS_PER_PATTERN, MOST_PATTERNS = 10, 100
 MOST_TEST_SCORES = 200_000  # past this a fitted file keeps summaries, to stay small
 
 
@@ -40,6 +41,7 @@ class HeldScores(NamedTuple):
     incomplete: int
     log_odds: Floats
     predicted: Ints
+    patterns: Ints | None
 
 
 def held_scores(classifier: Classifier, held: HeldOut, table: "TrainingTable") -> HeldScores:
@@ -53,23 +55,40 @@ def held_scores(classifier: Classifier, held: HeldOut, table: "TrainingTable") -
             positive, threshold_log_odds=cuts_apart(odds[:, positive], actual == positive, subjects, goal)
         )
     incomplete = int(table.incomplete[rows].sum())
-    return HeldScores(held, table.lines[rows], actual, subjects, incomplete, odds, decide(odds, rule))
+    return HeldScores(
+        held,
+        table.lines[rows],
+        actual,
+        subjects,
+        incomplete,
+        odds,
+        decide(odds, rule),
+        _patterns(table.x, rows),
+    )
+
+
+def _patterns(x: Floats, rows: slice | Ints) -> Ints | None:
+    """Each row's combination of values, if there are few of them, as in a checklist."""
+    from gdaserve.tables.training.subjects import row_hashes  # loading fitted models needs no pyarrow
+
+    for some in (x[: ROWS_PER_PATTERN * MOST_PATTERNS], x):
+        distinct, patterns = np.unique(row_hashes(some), return_inverse=True)
+        if len(distinct) * ROWS_PER_PATTERN > len(some):
+            return None
+    return patterns[rows]
 
 
 def on_held_out(classifier: Classifier, scores: HeldScores, skipped: int) -> Validation:
     atypical = int(scores.held.atypical.sum())
     rows = Rows(used=len(scores.actual), incomplete=scores.incomplete, skipped=skipped, atypical=atypical)
     notes = [f"{count(skipped, 'row')} had no label or nothing measured."] if skipped else []
-    return _validate(
-        classifier,
-        scores.held.method,
-        scores.actual,
-        scores.log_odds,
-        scores.predicted,
-        rows,
-        notes,
-        scores.subjects,
-    )
+    odds, method = scores.log_odds, scores.held.method
+    if scores.patterns is not None:
+        # Holding a row out breaks every tie against its own class, which can put the AUC far below 0.5.
+        sums = np.column_stack([np.bincount(scores.patterns, each) for each in odds.T])
+        odds = sums[scores.patterns] / np.bincount(scores.patterns)[scores.patterns, None]
+        notes.append("Many rows are equal, so for the AUC and the losses they share their mean score.")
+    return _validate(classifier, method, scores.actual, odds, scores.predicted, rows, notes, scores.subjects)
 
 
 def on_test(

@@ -6,7 +6,7 @@ import numpy as np
 
 from gdaserve.arrays import Floats
 from gdaserve.errors import InputError
-from gdaserve.gaussian.decisions import log_odds
+from gdaserve.gaussian.decisions import log_odds, merits
 from gdaserve.models.model import Model
 from gdaserve.operations.options import PlaneOptions
 from gdaserve.operations.predictor import identify
@@ -30,6 +30,7 @@ def plane(model: Model, options: PlaneOptions) -> Plane:
     start, end = low - (high - low) / 10, high + (high - low) / 10
     xs, ys = np.meshgrid(*np.linspace(start, end, GRID).T)
     odds = log_odds(marginal.score(np.column_stack([xs.ravel(), ys.ravel()])).log_densities, model.priors)
+    odds = merits(odds, model.decision.rule(model.positive))
     second, first = np.partition(odds, -2, axis=1)[:, -2:].T
 
     classes: dict[str, Territory] = {}

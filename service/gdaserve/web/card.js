@@ -22,7 +22,7 @@ export function showCard(card) {
   fill(byId("card-name"), card.name);
   fill(
     byId("card-summary"),
-    card.description && `${card.description} `,
+    card.description && [card.description, el("br")],
     `${KINDS[card.kind] ?? `A ${card.kind} model`} of ${count(card.features.length, "feature")}, `,
     `for ${count(card.classes.length, "class", "classes")}.`,
   );

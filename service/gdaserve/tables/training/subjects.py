@@ -90,7 +90,7 @@ def _copies(data: Gathered, rows: Ints, columns: list[int]) -> Ints | None:
     for some in (columns[:4], columns):  # a few columns clear most rows
         step = max(1, _STEP_CELLS // len(some))
         parts = np.split(rows[suspects], range(step, len(suspects), step))
-        hashes = np.concatenate([_hashes(data.matrix.cells(part, some)) for part in parts])
+        hashes = np.concatenate([row_hashes(data.matrix.cells(part, some)) for part in parts])
         hashes += classes[suspects].astype(np.uint64)
         ordered = np.sort(hashes)
         again = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
@@ -115,7 +115,7 @@ def _copies(data: Gathered, rows: Ints, columns: list[int]) -> Ints | None:
     return firsts if (firsts != np.arange(len(rows))).any() else None
 
 
-def _hashes(cells: Floats) -> np.ndarray:
+def row_hashes(cells: Floats) -> np.ndarray:
     weights = np.random.PCG64(0).random_raw(cells.shape[1]) | np.uint64(1)
     # Round numbers differ only in their high bytes, which a product would lose.
     bits = np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64).byteswap()
