@@ -51,18 +51,20 @@ def test_rows_that_a_covariance_needs_are_counted_wrong_and_named_in_the_method(
     assert (held.log_densities.argmax(axis=1) != y).all()
 
 
-@pytest.mark.parametrize("kind", ["naive-bayes", "rda", "auto"])
-def test_a_fold_is_scored_by_a_model_that_did_not_see_it(kind):
-    x, y = blobs(60, classes=2)
+@pytest.mark.parametrize(
+    ("kind", "size", "folds"), [("naive-bayes", 60, 10), ("rda", 60, 10), ("auto", 40, 10), ("auto", 60, 5)]
+)
+def test_a_fold_is_scored_by_a_model_that_did_not_see_it(kind, size, folds):
+    x, y = blobs(size, classes=2)
     x, messages = np.exp(x), []
     _, validate = fitting.fit(kind, x, y, **naming(x, y), progress=messages.append)
     messages.clear()
     held = validate()
-    assert (held.method, held.rows) == ("10-fold cross-validation", None)
-    assert len(messages) == (0 if kind == "naive-bayes" else 10)
+    assert (held.method, held.rows) == (f"{folds}-fold cross-validation", None)
+    assert len(messages) == (0 if kind == "naive-bayes" else folds)
     # Doubling a row can then move that row's own scores, but not those of the others in its fold.
     rows = draw(x, y, measure(x, y, 2, "diagonal"), len(x)).rows
-    first, *others = rows[deal(y[rows], 10)[0]]
+    first, *others = rows[deal(y[rows], folds)[0]]
     if kind == "naive-bayes":
         assert_allclose(held.log_densities[[first, *others]], refitted(kind, x, y, [first, *others]))
     else:

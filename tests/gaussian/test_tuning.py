@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdaserve.gaussian import refusals, tuning
+from gdaserve.gaussian import mixing, refusals, tuning
 from gdaserve.gaussian.decisions import log_odds
 from tests.gaussian.cases import biopsies, blobs, chances, fit, held_out, shares
 
@@ -22,6 +22,13 @@ def test_the_losses_of_a_fold_are_those_of_real_fits(features, blend, shrinkages
     assert_allclose(found, expected, rtol=1e-7, atol=1e-12)
 
 
+@pytest.fixture
+def one_normal(monkeypatch):
+    """`auto` as it is on a table that does not suit mixtures."""
+    monkeypatch.setattr(mixing, "MOST_ROWS", 0)
+
+
+@pytest.mark.usefixtures("one_normal")
 def test_auto_finds_the_shape_of_the_data():
     x, y = blobs(900)
     plain = fit("auto", x, y).tuning
@@ -40,6 +47,7 @@ def test_a_given_setting_is_kept_and_the_other_tuned():
     assert fit("rda", x, y, blend=0.33).tuning.blend == 0.33
 
 
+@pytest.mark.usefixtures("one_normal")
 def test_the_most_frugal_search_still_fits_well(monkeypatch):
     monkeypatch.setattr(tuning, "MOST_WORK", 0)
     x, y = biopsies("test")

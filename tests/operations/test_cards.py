@@ -21,7 +21,7 @@ def test_every_card_follows_the_schema_and_has_a_typical_example(client, own):
                 each.post("/predict", json={"model": card["name"], "instances": [card["example"]]})
             )["predictions"]
             assert not row["atypical"]
-            assert ("tuning" in card) == (card["kind"] == "auto")
+            assert ("tuning" in card) + ("mixtures" in card) == (card["kind"] == "auto")
             assert ("sample_file" in card) == (each is client)
 
 

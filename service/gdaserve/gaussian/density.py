@@ -2,13 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from gdaserve.arrays import Flags, Floats, Ints
+from gdaserve.arrays import Floats, Ints
 from gdaserve.gaussian.tiles import chunk_rows, chunks
 from gdaserve.gaussian.transform import PowerTransform
 
@@ -37,6 +37,7 @@ class Cost(NamedTuple):
     per_call: float
     per_row: float
     per_gap: float
+    explaining: float = 2  # what contributions add, in scorings
 
 
 class Density(ABC):
@@ -55,9 +56,14 @@ class Density(ABC):
             raise ValueError("the transform must have one power for each feature")
         self.means, self.transform = means, transform
 
+    @classmethod
     @abstractmethod
-    def parameters(self) -> dict[str, Floats]:
-        """The constructor's arguments, but for the transform."""
+    def from_parameters(cls, parameters: Mapping[str, Any], transform: PowerTransform | None) -> "Density":
+        """The reverse of `plain_parameters`."""
+
+    @abstractmethod
+    def plain_parameters(self) -> dict[str, Any]:
+        """All but the transform, as lists and numbers."""
 
     @abstractmethod
     def marginal(self, columns: list[int]) -> "Density":
@@ -75,8 +81,8 @@ class Density(ABC):
         """(n, p): how much of each row's squared distance to the class `nearest` is owed to each feature."""
 
     @abstractmethod
-    def _score(self, values: Floats, missing: Flags) -> Scores:
-        """Score a block of transformed rows. A row's result must not depend on the others."""
+    def _score(self, x: Floats, values: Floats) -> Scores:
+        """Score rows as their transformed `values`. A row's result must not depend on the others."""
 
     @abstractmethod
     def _explain(self, x: Floats, priors: Floats, target: Ints) -> tuple[Floats, Floats]:
@@ -100,7 +106,7 @@ class Density(ABC):
 
     def _score_block(self, x: Floats) -> Scores:
         values, log_jacobians = (x, None) if self.transform is None else self.transform.apply(x)
-        scores = self._score(values, np.isnan(x))
+        scores = self._score(x, values)
         if log_jacobians is not None:
             np.add(scores.log_densities, log_jacobians[:, None], out=scores.log_densities)
         if not np.maximum.reduce(scores.squared_distances, axis=None) < RESOLVED:
@@ -111,7 +117,7 @@ class Density(ABC):
     def score_finitely(self, x: Floats) -> tuple[Floats, Floats]:
         """Finite log densities and squared distances even for a wild row, which validation has to count."""
         values, log_jacobians = self.transform.apply(x) if self.transform else (x, np.zeros(len(x)))
-        scores = self._score(values, np.isnan(x))
+        scores = self._score(x, values)
         log_densities = np.fmax(scores.log_densities, -FARTHEST / 2) + log_jacobians[:, None]
         return log_densities, np.fmin(scores.squared_distances, FARTHEST)
 
@@ -133,15 +139,19 @@ class Density(ABC):
 
     def to_data(self) -> dict[str, Any]:
         """Plain lists and numbers, from which `kinds.density_from_data` makes the same density."""
-
-        def listed(arrays: dict[str, Floats]) -> dict[str, Any]:
-            return {name: array.tolist() for name, array in arrays.items()}
-
         transform = self.transform and listed(asdict(self.transform))
-        return {"type": self.tag, "transform": transform, "parameters": listed(self.parameters())}
+        return {"type": self.tag, "transform": transform, "parameters": self.plain_parameters()}
 
     def _transformed(self, x: Floats) -> Floats:
         return x if self.transform is None else self.transform.apply(x)[0]
+
+
+def listed(arrays: Mapping[str, Floats]) -> dict[str, Any]:
+    return {name: array.tolist() for name, array in arrays.items()}
+
+
+def as_arrays(lists: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: np.array(values, np.float64) for name, values in lists.items()}
 
 
 def _void_unresolved(log_densities: Floats, distances: Floats) -> None:

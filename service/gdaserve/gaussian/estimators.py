@@ -51,6 +51,7 @@ class Task:
     settings: Mapping[str, float]
     checks: Checks
     progress: Progress
+    chosen_from: int = 0  # the columns of the table, if these are only the best of them
 
     def survey(self, shape: Shape) -> Survey:
         self.progress(f"Measuring {count(len(self.x), 'row')}")
@@ -61,13 +62,17 @@ class Task:
 
 
 class Estimate(NamedTuple):
-    """`refit` fits a fold at the same settings. `retune`, if any were tuned, chooses them again as well."""
+    """`refit` fits a fold at the same settings. `retune`, if any were tuned, chooses them again as well.
+
+    Where there is a `retune`, only the distances of `refit` are used.
+    """
 
     density: Density
     survey: Survey
     refit: Refit
     tuning: Tuning | None = None
     retune: Refit | None = None
+    most_folds: int = 10
 
 
 def fixed(tuning: Tuning, task: Task) -> Estimate:

@@ -45,6 +45,7 @@ def fit(
     *,
     coding: Coding | None = None,
     groups: Ints | None = None,
+    chosen_from: int = 0,
     **settings: float,
 ) -> tuple[Fit, Callable[[], HeldOut]]:
     """Fit the rows, or raise FitError. No priors enter, so a request may replace them.
@@ -57,7 +58,7 @@ def fit(
     coding = coding or Coding([0] * len(features))
     checks, counts = Checks(kind, features, classes, coding), np.bincount(y, minlength=len(classes))
     checks.counts(counts)
-    task = Task(_expanded(x, coding), y, groups, coding, counts, settings, checks, progress)
+    task = Task(_expanded(x, coding), y, groups, coding, counts, settings, checks, progress, chosen_from)
     estimate = KINDS[kind].estimate(task)
     moments, sample = estimate.survey
     centres, spreads = overall_by_feature(moments, coding)
@@ -72,7 +73,7 @@ def fit(
         if estimate.retune is None:
             return trial
         # Distances under another tuning are on another scale than the cut-off, so the flags stay.
-        return replace(trial, log_densities=cross_validate(task, sample, estimate.retune, progress)[0])
+        return replace(trial, log_densities=cross_validate(task, estimate, estimate.retune, progress)[0])
 
     return Fit(estimate.density, cutoff, estimate.tuning, centres, spreads, ranges), held_out
 

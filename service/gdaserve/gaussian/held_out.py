@@ -10,7 +10,7 @@ from gdaserve.gaussian.covariances import Tuning, estimate, is_singular, normal_
 from gdaserve.gaussian.dense import Pooled
 from gdaserve.gaussian.density import FARTHEST
 from gdaserve.gaussian.estimators import Estimate, Progress, Refit, Task, quiet
-from gdaserve.gaussian.folds import Sample, deal, draw, split
+from gdaserve.gaussian.folds import deal, draw, split
 from gdaserve.gaussian.leave_one_out import leave_one_out
 from gdaserve.gaussian.moments import has_gaps, measure
 from gdaserve.gaussian.normal import Normal
@@ -69,25 +69,26 @@ def _without(task: Task, row: int, tuning: Tuning) -> Floats:
 
 def by_folds(task: Task, fitted: Estimate) -> tuple[HeldOut, float]:
     """For any density."""
-    logs, distances, rows, method, folds = cross_validate(task, fitted.survey.sample, fitted.refit, quiet)
+    logs, distances, rows, method, folds = cross_validate(task, fitted, fitted.refit, quiet)
     cutoff = choose_cutoff(distances, task.x.shape[1])
     return HeldOut(logs, rows, distances > cutoff, method, folds), cutoff
 
 
 def cross_validate(
-    task: Task, sample: Sample, refit: Refit, progress: Progress
+    task: Task, fitted: Estimate, refit: Refit, progress: Progress
 ) -> tuple[Floats, Floats, Ints | None, str, Ints]:
     """Log densities, nearest squared distances, their rows, the method's name and the rows' folds.
 
     The distance of a row with gaps is scaled up to all the features.
     """
+    sample = fitted.survey.sample
     pool, labels, subjects = task.x[sample.rows], task.y[sample.rows], sample.subjects
     classes, features = len(task.counts), pool.shape[1]
     is_light = work(len(pool), features, classes, BLENDS, 10) < MOST_WORK / 8
     is_light &= not (has_gaps(pool) and len(pool) < len(task.x))  # EM runs in every fold
     if subjects is not None:
         task.checks.subjects(labels, subjects)
-    folds = deal(labels, 10 if is_light else 5, subjects)
+    folds = deal(labels, fitted.most_folds if is_light else 5, subjects)
     logs, distances = np.empty((len(pool), classes)), np.empty(len(pool))
     for number, held in enumerate(folds, 1):
         progress(f"Cross-validating, fold {number} of {len(folds)}")

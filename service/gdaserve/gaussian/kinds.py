@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
 from gdaserve.gaussian.covariances import Tuning
 from gdaserve.gaussian.dense import Pooled, Separate
-from gdaserve.gaussian.density import Density
+from gdaserve.gaussian.density import Density, as_arrays
 from gdaserve.gaussian.diagonal import Diagonal
 from gdaserve.gaussian.estimators import Estimate, Task, fixed, tuned
 from gdaserve.gaussian.held_out import HeldOut, by_folds, by_leave_one_out
+from gdaserve.gaussian.mixing import automatic, mixed
+from gdaserve.gaussian.mixture import Mixture
 from gdaserve.gaussian.transform import PowerTransform
 
 
@@ -32,9 +32,10 @@ KINDS = {
     "qda": Method(partial(fixed, Tuning(blend=0, shrinkage=0)), by_leave_one_out),
     "naive-bayes": Method(partial(fixed, Tuning(blend=0, shrinkage=1)), by_folds, when_wide="diagonal"),
     "rda": Method(partial(tuned, may_transform=False), by_folds, settings=("blend", "shrinkage")),
-    "auto": Method(partial(tuned, may_transform=True), by_folds, when_wide="screened"),
+    "mixture": Method(mixed, by_folds),
+    "auto": Method(automatic, by_folds, when_wide="screened"),
 }
-FAMILIES: dict[str, Callable[..., Density]] = {each.tag: each for each in (Separate, Pooled, Diagonal)}
+FAMILIES: dict[str, type[Density]] = {each.tag: each for each in (Separate, Pooled, Diagonal, Mixture)}
 
 if TYPE_CHECKING:  # mypy cannot read a Literal out of a table, and pydantic can
     Kind = str
@@ -44,12 +45,8 @@ else:
 
 def density_from_data(data: Mapping[str, Any]) -> Density:
     """The reverse of `Density.to_data`, or a ValueError."""
-
-    def arrays(key: str) -> dict[str, Any]:
-        return {name: np.array(values, np.float64) for name, values in data[key].items()}
-
     try:
-        transform = None if data["transform"] is None else PowerTransform(**arrays("transform"))
-        return FAMILIES[data["type"]](**arrays("parameters"), transform=transform)
+        transform = None if data["transform"] is None else PowerTransform(**as_arrays(data["transform"]))
+        return FAMILIES[data["type"]].from_parameters(data["parameters"], transform)
     except (KeyError, TypeError):
         raise ValueError("the density's type or parameters are unknown") from None

@@ -2,13 +2,16 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.gaussian.density import CACHED_NUMBERS, Density, Scores
+from gdaserve.gaussian.density import CACHED_NUMBERS, Density, Scores, as_arrays, listed
 from gdaserve.gaussian.tiles import chunk_rows, chunks
+from gdaserve.gaussian.transform import PowerTransform
 
 LOG_TWO_PI = math.log(2 * math.pi)
 # |z − m|² = |z|² − 2 z·m + |m|² serves all classes with one product, but is off by eps |m|².
@@ -19,6 +22,18 @@ class Normal(Density):
     variances: Floats  # (K, p), or (1, p) when the classes share them
     log_determinants: Floats  # (K,)
     width: int  # the numbers that `_complete` works on for one row
+    centre: Floats  # a point near the means
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any], transform: PowerTransform | None) -> "Normal":
+        return cls(**as_arrays(parameters), transform=transform)
+
+    def plain_parameters(self) -> dict[str, Any]:
+        return listed(self.parameters())
+
+    @abstractmethod
+    def parameters(self) -> dict[str, Floats]:
+        """The constructor's arguments, but for the transform."""
 
     @abstractmethod
     def _complete(self, values: Floats) -> Floats:
@@ -44,7 +59,11 @@ class Normal(Density):
             return self._complete(values)
         return np.concatenate([self._complete(values[part]) for part in chunks(len(values), step)])
 
-    def _score(self, values: Floats, missing: Flags) -> Scores:
+    def _score(self, x: Floats, values: Floats) -> Scores:
+        return self.score_values(values, np.isnan(x))
+
+    def score_values(self, values: Floats, missing: Flags) -> Scores:
+        """Score rows that are already transformed, with no Jacobian."""
         rows, features = values.shape
         observed = np.empty(rows, dtype=np.intp)
         observed.fill(features)
@@ -64,6 +83,11 @@ class Normal(Density):
         log_densities = distances * -0.5
         log_densities += log_peaks
         return Scores(log_densities, distances, observed)
+
+    def slopes(self, signs: Floats, values: Floats, missing: Flags) -> Floats:
+        """The gradient of Σ sign × log density at transformed rows. Each row's signs add up to 0."""
+        steps = np.where(missing, 0, 2 * (values - self.centre))
+        return self._slopes(signs, self.means - self.centre, steps, missing)
 
     def _explain(self, x: Floats, priors: Floats, target: Ints) -> tuple[Floats, Floats]:
         """Shapley values against the prior-weighted mean r.
@@ -88,14 +112,18 @@ class Normal(Density):
         With w the posteriors among the other classes it is a_target − Σ w a + Σ w log w, which is quadratic
         in x once w is fixed.
         """
-        chosen = np.arange(len(x)), target
         joint = np.zeros((len(x), 2)) if len(priors) == 2 else self.score(x).log_densities + np.log(priors)
-        joint[chosen] = -np.inf
-        weights = np.exp(joint - joint.max(axis=1, keepdims=True))
-        weights /= weights.sum(axis=1, keepdims=True)
-        signs = -weights
-        signs[chosen] = 1
+        signs = odds_slopes(joint, target)
+        weights = np.maximum(-signs, 0)
         return signs, np.vecdot(weights, np.log(np.where(weights > 0, weights, 1)))
+
+
+def odds_slopes(joint: Floats, target: Ints) -> Floats:
+    """How `target`'s log-odds move with each log joint density: 1, or minus its posterior among the rest."""
+    is_target = np.arange(joint.shape[1]) == target[:, None]
+    others = np.where(is_target, -np.inf, joint)
+    weights = np.exp(others - others.max(axis=1, keepdims=True))
+    return np.where(is_target, 1, -weights / weights.sum(axis=1, keepdims=True))
 
 
 def check_variances(variances: Floats) -> None:

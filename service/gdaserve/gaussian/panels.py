@@ -60,10 +60,12 @@ class Problem(NamedTuple):
     coding: Coding
     groups: Ints | None
     settings: Mapping[str, Any]
+    chosen_from: int = 0
 
     def on(self, chosen: list[int]) -> "Problem":
         features, coding = [self.features[at] for at in chosen], Coding(self.coding.levels[chosen].tolist())
-        return self._replace(x=self.x.take(chosen, axis=1), features=features, coding=coding)
+        x, width = self.x.take(chosen, axis=1), len(self.coding.owners)
+        return self._replace(x=x, features=features, coding=coding, chosen_from=width)
 
     def of_rows(self, rows: Ints) -> "Problem":
         groups = None if self.groups is None else self.groups[rows]
@@ -76,7 +78,9 @@ class Problem(NamedTuple):
 
     def fit(self, progress: Progress) -> tuple[fitting.Fit, Callable[[], HeldOut]]:
         given = self.kind, self.x, self.y, self.features, self.classes, progress
-        return fitting.fit(*given, coding=self.coding, groups=self.groups, **self.settings)
+        return fitting.fit(
+            *given, coding=self.coding, groups=self.groups, chosen_from=self.chosen_from, **self.settings
+        )
 
     def log_densities(self, rows: Floats) -> Floats:
         """Under the fit to a fold, which is never refused: what its own kind cannot fit is regularised."""
@@ -93,7 +97,9 @@ class Problem(NamedTuple):
     def _density(self, columns: Floats) -> Density:
         counts = np.bincount(self.y, minlength=len(self.classes))
         checks = Checks(self.kind, self.features, self.classes, self.coding)
-        task = Task(columns, self.y, self.groups, self.coding, counts, self.settings, checks, quiet)
+        task = Task(
+            columns, self.y, self.groups, self.coding, counts, self.settings, checks, quiet, self.chosen_from
+        )
         return KINDS[self.kind].estimate(task).density
 
 

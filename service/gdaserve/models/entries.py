@@ -143,12 +143,17 @@ class DecisionEntry(Schema):
     min_specificity: float | None = None
 
 
+class MixtureEntry(TypedDict):
+    says: Vector
+    members: list[dict[str, bool | Vector | Matrix]]
+
+
 class DensityEntry(TypedDict):
     """The family that `type` names checks its own parameters."""
 
     type: str
     transform: dict[str, Vector] | None
-    parameters: dict[str, Vector | Matrix | list[Matrix]]
+    parameters: dict[str, Vector | Matrix | list[Matrix]] | MixtureEntry
 
 
 class ModelFile(Schema):

@@ -31,7 +31,7 @@ from gdaserve.phrases import count, names
 if TYPE_CHECKING:
     from gdaserve.tables.training import TrainingTable
 
-REVISION = 3  # raise it when the same spec and data would give a model that answers differently
+REVISION = 4  # raise it when the same spec and data would give a model that answers differently
 EXAMPLE_ROWS = 10_000
 
 OnScores = Callable[[Classifier, HeldScores], None]

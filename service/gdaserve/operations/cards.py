@@ -5,13 +5,14 @@ from dataclasses import asdict
 from functools import cache
 
 from gdaserve.arrays import Floats
+from gdaserve.gaussian.mixture import Mixture
 from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.models.data_sets import Origin
 from gdaserve.models.folder import Catalog, builtin
 from gdaserve.models.model import Model, TestScores
 from gdaserve.operations.options import DecisionOptions
 from gdaserve.operations.predictor import Predictor, identify
-from gdaserve.operations.schemas import Card, CardValidation, Chosen, ModelList, ModelSummary
+from gdaserve.operations.schemas import Card, CardValidation, Chosen, MixtureMember, ModelList, ModelSummary
 
 SAMPLE_FILE = "wdbc_test.csv"
 
@@ -69,12 +70,27 @@ def card(model: Model) -> Card:
         ]
     if tuning := model.fit.tuning:
         result["tuning"] = Chosen(blend=tuning.blend, shrinkage=tuning.shrinkage, transform=tuning.transform)
+    if members := mixtures(model):
+        result["mixtures"] = members
     if density.transform:
         result["transform"] = {key: by_feature(values) for key, values in asdict(density.transform).items()}
     evidence = model.validation and model.validation.evidence
     if isinstance(evidence, TestScores) and evidence.digest == _sample_digest():
         result["sample_file"] = f"static/{SAMPLE_FILE}"
     return result
+
+
+def mixtures(model: Model) -> list[MixtureMember]:
+    """The members that have a say, if the model is a mixture."""
+    if not isinstance(density := model.fit.density, Mixture):
+        return []
+    return [
+        MixtureMember(
+            components=len(each.weights), covariances=each.normal.tag, transform=each.is_transformed, say=say
+        )
+        for each, say in zip(density.members, density.says.tolist(), strict=True)
+        if say
+    ]
 
 
 def validation(model: Model) -> CardValidation | None:

@@ -154,7 +154,7 @@ class Predictor:
 
     def estimate_seconds(self, x: Floats) -> float:
         """Roughly how long scoring and writing the rows of `x` takes, to choose the thread that does it."""
-        per_call, per_row, per_gap = self._cost
+        per_call, per_row, per_gap, _ = self._cost
         seconds = per_call + len(x) * per_row
         if len(x) * per_gap > 1e-5 and np.isnan(x).any():
             seconds += len(x) * per_gap
@@ -163,7 +163,7 @@ class Predictor:
     @cached_property
     def _cost(self) -> Cost:
         cost, writing = self.model.fit.density.cost(), self.numbers_per_row * 1.2e-7
-        return cost._replace(per_row=cost.per_row * (1 + 2 * self.explain) + writing)
+        return cost._replace(per_row=cost.per_row * (1 + cost.explaining * self.explain) + writing)
 
     def predict(self, x: Floats) -> Predictions:
         return self.conclude(x, self.model.score(x, self.priors))

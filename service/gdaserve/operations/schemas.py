@@ -160,6 +160,15 @@ class Discriminant(TypedDict):
     bias: float
 
 
+class MixtureMember(TypedDict):
+    """One of the Gaussian mixtures whose evidence the model adds up, each times its `say`."""
+
+    components: int
+    covariances: str
+    transform: bool
+    say: float
+
+
 class Chosen(TypedDict):
     """What tuning chose. With `transform`, means and covariances are of the transformed features."""
 
@@ -214,6 +223,7 @@ class Card(ModelSummary):
     covariances: NotRequired[dict[str, list[list[float]]]]
     discriminants: NotRequired[list[Discriminant]]
     tuning: NotRequired[Chosen]
+    mixtures: NotRequired[list[MixtureMember]]
     transform: NotRequired[dict[str, dict[str, float]]]
     atypical_distance: float
     training: Training

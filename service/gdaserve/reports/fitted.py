@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gdaserve.models.model import Model
-from gdaserve.operations.cards import validation
+from gdaserve.operations.cards import mixtures, validation
 from gdaserve.operations.schemas import CardValidation
 from gdaserve.phrases import count, names, quote, series, shorten
 from gdaserve.reports import text, wording
@@ -32,6 +32,9 @@ def summary(model: Model) -> str:
     if tuning := model.fit.tuning:
         transform = "a power transform" if tuning.transform else "no transform"
         lines.append(f"Settings: blend {tuning.blend:g}, shrinkage {tuning.shrinkage:g}, {transform}")
+    if members := mixtures(model):
+        components = count(sum(each["components"] for each in members), "component")
+        lines.append(f"Mixtures: {len(members)}, with {components} in all")
     lines += model.notes
     if selection := model.selection:
         times = [f"{quote(name)} {folds}" for name, folds in selection["times_chosen"].items()]

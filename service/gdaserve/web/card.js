@@ -10,6 +10,7 @@ const KINDS = {
   qda: "Quadratic discriminant analysis",
   "naive-bayes": "Gaussian naive Bayes",
   rda: "Regularised discriminant analysis",
+  mixture: "Mixture discriminant analysis",
   auto: "Self-tuned discriminant analysis",
 };
 const MOST_TERMS = 40;
