@@ -172,3 +172,9 @@ def test_the_subject_may_be_a_frames_index(name, settings):
 def test_grouped_intervals_do_not_call_chance_a_result():
     found = [fit(meaningless(seed, "visits")).card.validation.metrics for seed in range(30)]
     assert sum(each["auc"].lower > 0.5 or each["accuracy_p_value"].value < 0.025 for each in found) <= 2
+
+
+def test_a_cell_that_drowns_its_column_is_named():
+    assert fit(BASE).card.training.notes == []
+    (note,) = fit(BASE.assign(a1=BASE["a1"].mask(BASE.index == 6, 1e6))).card.training.notes
+    assert note.endswith("'a1' on line 7.")

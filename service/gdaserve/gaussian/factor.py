@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from gdaserve.arrays import Floats
-from gdaserve.stopping import checkpoint
 
 # A feature that the others explain to within rounding: its variance inflation is about 1 / eps.
 SINGULAR_INFLATION = 1e14
@@ -28,7 +27,6 @@ class Factor:
 
     @cached_property
     def precision(self) -> Floats:
-        checkpoint()
         return self.whitener @ self.whitener.T
 
 

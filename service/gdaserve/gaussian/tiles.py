@@ -12,6 +12,7 @@ from gdaserve.arrays import Floats
 from gdaserve.stopping import checkpoint
 
 TILE = 16
+STEP_MULTIPLICATIONS = 1 << 30  # between two chances to stop
 
 
 def blank(rows: int, columns: int) -> Floats:
@@ -27,6 +28,8 @@ def tiled_product(padded: Floats, matrix: Floats) -> Floats:
 def product(rows: Floats, matrix: Floats) -> Floats:
     """`rows @ matrix`, for any rows."""
     checkpoint()
+    if len(rows) > (step := chunk_rows(matrix.size or 1, STEP_MULTIPLICATIONS)):
+        return np.concatenate([product(rows[part], matrix) for part in chunks(len(rows), step)])
     padded = blank(*rows.shape)
     padded[: len(rows)] = rows
     return tiled_product(padded, matrix)[: len(rows)]

@@ -8,12 +8,15 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import FitError, InputError, Place, Remedy
+from gdaserve.gaussian.fitting import Fit
 from gdaserve.gaussian.moments import class_rows
-from gdaserve.phrases import count, names, quote
+from gdaserve.models.features import Feature
+from gdaserve.phrases import count, names, quote, series
 
 CHANCE = 1e-6
 FAR = 1.5  # times the range of the column's other values
 _CODE = re.compile(r"-[1-9]|9|-?(9+[6-9]|88+|77+|666+)(\.9+)?")
+WILD_SHARE = 0.7
 _FIRST_ROWS = 50
 
 
@@ -33,6 +36,19 @@ def refuse_codes(x: Floats, columns: Sequence[str], passed: Collection[str]) -> 
                 Remedy("if it is a measurement, say so with {}", "keep", name),
                 place=Place(column=name),
             )
+
+
+def wild_cells(x: Floats, fit: Fit, features: Sequence[Feature], lines: Ints) -> list[str]:
+    """A note on the cells that supply most of their column's variance, and so drown its other values."""
+    reach = np.maximum(np.fmax.reduce(x) - fit.centres, fit.centres - np.fmin.reduce(x)) / fit.spreads
+    found = [
+        f"{quote(features[at].name)} on line {lines[np.nanargmax(np.abs(x[:, at] - fit.centres[at]))]:,}"
+        for at in np.flatnonzero(reach**2 > max(WILD_SHARE * len(x), 25)).tolist()
+        if not features[at].levels
+    ]
+    return (
+        [f"One value supplies most of its column's variance, so check it: {series(found)}."] if found else []
+    )
 
 
 def _is_code(value: float) -> bool:

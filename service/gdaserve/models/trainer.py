@@ -17,7 +17,7 @@ from gdaserve.models.accounting import Resources
 from gdaserve.models.class_names import ClassNames, usual_positive
 from gdaserve.models.data_sets import DataSet, Origin, read_data_set
 from gdaserve.models.features import Encoder, Feature
-from gdaserve.models.guards import refuse_codes, refuse_leaks
+from gdaserve.models.guards import refuse_codes, refuse_leaks, wild_cells
 from gdaserve.models.model import (
     Classifier,
     Model,
@@ -106,7 +106,7 @@ def fit_model(
         na_values=tuple(settings.na_values),
         decision=decision,
     )
-    notes = table.notes
+    notes = table.notes + wild_cells(table.x, fit, inputs, table.lines)
     if on_scores or decision.goal or not test:
         scores = held_scores(classifier, held_out(), table)
         classifier, notes = _with_cut(classifier, scores, notes)
