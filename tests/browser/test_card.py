@@ -21,7 +21,7 @@ def test_lda_shows_its_equation_and_the_choice_survives_a_reload(page):
     page.reload()
     expect(page.locator("#card-name")).to_have_text("lda")
     page.locator("#model").select_option("auto")
-    expect(page.locator("#card-facts")).to_contain_text("shrinkage")
+    expect(page.locator("#card-facts")).to_contain_text("components in all")
     expect(page.locator("#equation")).to_be_hidden()
 
 

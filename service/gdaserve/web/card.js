@@ -49,9 +49,10 @@ export function showCard(card) {
   if (discriminants.length) showEquation();
 }
 
-function facts({ training, tuning, classes, priors, positive, features, version, decision }) {
+function facts({ training, tuning, mixtures, classes, priors, positive, features, version, decision }) {
   const byClass = (text) => classes.map((name) => `${name} (${text(name)})`).join(", ");
   const leftOut = Object.entries(training.left_out).map(([name, reason]) => `${name} (${reason})`);
+  const components = mixtures?.reduce((sum, each) => sum + each.components, 0);
   const tuned = tuning && [
     `blend ${figure(tuning.blend, 3)}, shrinkage ${figure(tuning.shrinkage, 3)}, `,
     tuning.transform ? "with a power transform" : "no transform",
@@ -65,6 +66,7 @@ function facts({ training, tuning, classes, priors, positive, features, version,
     ["Features", series(features, 5)],
     ["Left out", leftOut.join(", ")],
     ["Tuning", tuned],
+    ["Mixtures", mixtures && `${mixtures.length}, with ${count(components, "component")} in all`],
     ["Version", version],
   ].filter(([, text]) => text);
 }
