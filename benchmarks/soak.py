@@ -29,7 +29,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from gdaserve.models.folder import builtin
+from gdaserve.models.catalog import builtin
 from tests.servers import serving
 from tests.system.examples import LINES, MIB, ONE_ROW, TEST_FILE, table
 from tests.system.traffic import begin

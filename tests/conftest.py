@@ -3,7 +3,7 @@ import os
 import pandas as pd
 import pytest
 
-from gdaserve.models.storage import save_model
+from gdaserve.models.file import save_model
 from tests.apps import running
 from tests.samples import blobs, fitted
 from tests.servers import serving

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gdaserve.models.accounting import Resources
 from gdaserve.models.spec import make_spec
-from gdaserve.models.trainer import train
+from gdaserve.models.training import train
 from tests.servers import ROOT
 
 TRAIN_PATH, TEST_PATH = ROOT / "data/wdbc_train.csv", ROOT / "data/wdbc_test.csv"

@@ -198,3 +198,9 @@ def in_file(path: Path | None) -> Iterator[None]:
         if path and str(path) not in error.within:
             error.within.insert(0, str(path))
         raise
+
+
+def require(condition: bool, otherwise: str) -> None:
+    """For the checks of a model's parameters, which the caller turns into a ModelError."""
+    if not condition:
+        raise ValueError(otherwise)

@@ -22,8 +22,8 @@ from gdaserve.cpus import usable_cpus
 from gdaserve.errors import GdaserveError
 from gdaserve.limits import MIB, Limits
 from gdaserve.models.accounting import Resources
+from gdaserve.models.catalog import Catalog, load_catalog
 from gdaserve.models.fields import Schema, complaints
-from gdaserve.models.folder import Catalog, load_catalog
 
 PREFIX = "GDASERVE_"
 

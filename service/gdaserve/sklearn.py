@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gdaserve.arrays import Floats
 from gdaserve.errors import GdaserveError
-from gdaserve.gaussian import fitting
+from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.decisions import log_odds, posteriors
-from gdaserve.gaussian.estimators import quiet
-from gdaserve.gaussian.kinds import Kind
+from gdaserve.gaussian.fit.kinds import Kind
+from gdaserve.gaussian.fit.selection import informative_gaps
+from gdaserve.gaussian.fitting import Problem
 from gdaserve.models.class_names import ClassNames
 from gdaserve.models.spec import FitSettings
 
@@ -28,11 +29,13 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         priors: Mapping[Any, float] | Sequence[float] | str = "estimated",
         blend: float | None = None,
         shrinkage: float | None = None,
+        informative_gaps: bool = True,
     ) -> None:
         self.kind = kind
         self.priors = priors
         self.blend = blend
         self.shrinkage = shrinkage
+        self.informative_gaps = informative_gaps
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
         x, y = validate_data(
@@ -53,13 +56,19 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.priors_ = ClassNames(classes, {}).priors(
                 settings.priors, np.bincount(codes, minlength=len(classes))
             )
-            features = [names[at] for at in self._used]
-            fit, _ = fitting.fit(
-                self.kind, x[:, self._used], codes, features, classes, quiet, **settings.of_kind()
+            x, features = x[:, self._used], [names[at] for at in self._used]
+            self._coding = Coding(
+                [0] * len(features), informative_gaps(x, codes) if settings.uses_gaps else ()
             )
+            estimate = Problem(x, codes, features, classes, self._coding).estimate(settings.estimator())
         except GdaserveError as error:
             raise ValueError(str(error)) from error  # which is what scikit-learn's tools expect
-        self._density = fit.density
+        if estimate.features:
+            self._used, self._coding = (
+                self._used[estimate.features],
+                self._coding.of_features(estimate.features),
+            )
+        self._density = estimate.density
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -70,7 +79,8 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _log_odds(self, table: Any) -> Floats:
         check_is_fitted(self)
         x = validate_data(self, table, dtype=np.float64, reset=False, ensure_all_finite="allow-nan")
-        return log_odds(self._density.score_finitely(x[:, self._used])[0], self.priors_)
+        scores = self._density.score_finitely(self._coding.expand(x[:, self._used]))
+        return log_odds(scores.log_densities, self.priors_)
 
     def predict(self, X: Any) -> Any:  # noqa: N803
         best = self._log_odds(X).argmax(axis=1)

@@ -13,7 +13,7 @@ from fastapi import FastAPI, HTTPException
 
 from gdaserve.api import create_app
 from gdaserve.api.dependencies import get_catalog
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.settings import Settings
 from tests.apps import client_of
 from tests.samples import FIRST, TEST, answer, blobs, csv, fitted, refusal, table_of, upload

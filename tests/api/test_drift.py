@@ -5,8 +5,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from gdaserve.api import create_app
 from gdaserve.models.bins import MOST_BINS
-from gdaserve.models.folder import Catalog
-from gdaserve.models.storage import save_model
+from gdaserve.models.catalog import Catalog
+from gdaserve.models.file import save_model
 from gdaserve.settings import Settings
 from tests.apps import client_of, running
 from tests.samples import answer, blobs, fitted, upload

@@ -8,7 +8,7 @@ import pytest
 
 import gdaserve
 from gdaserve.api.bodies.schemas import Columns, EvaluateRequest, InstanceList, PredictRequest
-from gdaserve.models.storage import save_model
+from gdaserve.models.file import save_model
 from tests.apps import running
 from tests.samples import ALL, FIRST, TEST, THREE, answer, csv, fitted, frame_of, refusal, upload
 

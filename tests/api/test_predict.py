@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import TypeAdapter
 
-from gdaserve.models.storage import save_model
+from gdaserve.models.file import save_model
 from gdaserve.operations.schemas import PredictResponse
 from tests.apps import running
 from tests.samples import (

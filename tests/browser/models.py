@@ -5,8 +5,8 @@ import io
 
 import numpy as np
 
+from gdaserve.models.file import save_model
 from gdaserve.models.given import from_parameters
-from gdaserve.models.storage import save_model
 from tests.servers import gdaserve
 
 HOSTILE_MODEL = "<b>m&'$x$ #?%41"

@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import multivariate_normal
 
-from gdaserve.gaussian import fitting, kinds
-from gdaserve.gaussian.covariances import normal_density
+from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.decisions import log_odds, posteriors
+from gdaserve.gaussian.density import Density
+from gdaserve.gaussian.fit import kinds
+from gdaserve.gaussian.fitting import Problem
 
 KINDS = list(kinds.KINDS)
+ONE_NORMAL = ["lda", "qda", "naive-bayes", "rda"]
 SHAPES = ["separate", "pooled", "diagonal", "pooled diagonal"]
 THREE = (0, 1, 4)  # radius, texture and smoothness
 ALL = tuple(range(30))
@@ -46,17 +49,33 @@ def shares(y):
     return np.bincount(y) / len(y)
 
 
-def naming(x, y):
-    features, classes = [f"f{j}" for j in range(x.shape[1])], [f"c{k}" for k in range(y.max() + 1)]
-    return {"features": features, "classes": classes}
+def problem(x, y, coding=None, groups=None, times=None, features=None):
+    features, classes = (
+        features or [f"f{j}" for j in range(x.shape[1])],
+        [f"c{k}" for k in range(y.max() + 1)],
+    )
+    return Problem(x, y, features, classes, coding or Coding([0] * x.shape[1]), groups, times)
+
+
+def estimate(kind, x, y, blend=None, shrinkage=None, **about_rows):
+    """The density and its tuning alone, which is several times quicker than a validated fit."""
+    return problem(x, y, **about_rows).estimate(estimator(kind, blend, shrinkage))
+
+
+def estimator(kind, blend=None, shrinkage=None):
+    return kinds.Estimator(kind, {"blend": blend, "shrinkage": shrinkage} if kind == "rda" else {})
+
+
+def fitted(kind, x, y, blend=None, shrinkage=None, **about_rows):
+    return problem(x, y, **about_rows).fit(estimator(kind, blend, shrinkage))
 
 
 def fit(kind, x, y, **settings):
-    return fitting.fit(kind, x, y, **naming(x, y) | settings)[0]
+    return fitted(kind, x, y, **settings).fit
 
 
 def held_out(kind, x, y, **settings):
-    return fitting.fit(kind, x, y, **naming(x, y) | settings)[1]()
+    return fitted(kind, x, y, **settings).validated.held_out
 
 
 def chances(densities, x, priors):
@@ -69,7 +88,7 @@ def made_up(shape, features=6, classes=3, separation=1.0, transform=None):
     covariances = roots.swapaxes(1, 2) @ roots / len(roots[0])
     if "diagonal" in shape:
         covariances = np.diagonal(covariances, axis1=1, axis2=2)
-    return normal_density(separation * random.normal(size=(classes, features)), covariances, transform)
+    return Density.normal(separation * random.normal(size=(classes, features)), covariances, transform)
 
 
 def matrices(density):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from gdaserve.gaussian.atypical import choose_cutoff, is_atypical
 from gdaserve.gaussian.density import Scores
+from gdaserve.gaussian.outliers import choose_cutoff, is_atypical
 from tests.gaussian.cases import ALL, KINDS, THREE, biopsies, biopsy_fit, blobs, fit, with_gaps
 
 

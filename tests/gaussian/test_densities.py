@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gdaserve.gaussian.covariances import normal_density
 from gdaserve.gaussian.decisions import log_odds
+from gdaserve.gaussian.density import Density
 from gdaserve.gaussian.transform import fit_transform
 from tests.gaussian import cases
 from tests.gaussian.cases import SHAPES, made_up, scipy_log_densities, with_gaps
@@ -39,7 +39,7 @@ def test_classes_far_apart_keep_their_digits(shape, missing):
 
 
 def test_a_tight_class_beside_a_broad_one_keeps_its_digits():
-    densities = normal_density(np.array([[0.0], [1e6]]), np.array([[[1e-24]], [[1e12]]]))
+    densities = Density.normal(np.array([[0.0], [1e6]]), np.array([[[1e-24]], [[1e12]]]))
     assert densities.score(np.array([[2e-12]])).squared_distances[0, 0] == pytest.approx(4)
 
 
@@ -56,7 +56,7 @@ def test_a_missing_feature_is_a_model_fitted_without_it(kind, gone):
 def test_marginals_stay_exact_when_nearly_collinear_features_are_missing():
     x, y = cases.blobs(features=8)
     x[:, 1] = x[:, 0] + 1e-4 * normal(len(x))
-    full, reduced = cases.fit("qda", x, y).density, cases.fit("qda", x[:, 2:], y).density
+    full, reduced = cases.estimate("qda", x, y).density, cases.estimate("qda", x[:, 2:], y).density
     x[:, :2] = np.nan
     assert_allclose(full.score(x).log_densities, reduced.score(x[:, 2:]).log_densities, rtol=1e-12)
 
@@ -79,10 +79,12 @@ def test_a_row_scores_bitwise_the_same_in_any_batch(
     for size in (1, 1, 1, 2, 7, 16, 17, 33, 1200 if features < 97 else 70):
         rows = random.integers(len(x), size=size)
         for order in "CF":
-            part = densities.score(np.asarray(x[rows], order=order))
+            part = densities.score(np.asarray(x[rows], order=order), is_part=True)
             assert_array_equal(part.log_densities, whole.log_densities[rows])
             assert_array_equal(part.squared_distances, whole.squared_distances[rows])
             assert_array_equal(log_odds(part.log_densities, priors), odds[rows])
+    for row in range(5):  # alone, a row is scored without padding
+        assert_allclose(densities.score(x[[row]]).log_densities, whole.log_densities[[row]], rtol=1e-12)
 
 
 def test_threads_and_blocks_change_nothing():
@@ -118,7 +120,7 @@ def test_an_overflowing_row_is_not_finite_and_spoils_no_other(kind, value):
 
 
 def test_a_far_row_in_lda_is_right_or_not_finite():
-    densities = normal_density(np.array([[-1.0, 0], [1.0, 0]]), np.eye(2)[None])
+    densities = Density.normal(np.array([[-1.0, 0], [1.0, 0]]), np.eye(2)[None])
     far = 1.2345 * 10.0 ** np.arange(150)
     for x in (np.column_stack([far, 0 * far]), np.column_stack([1 + 0 * far, far])):
         odds = log_odds(densities.score(x).log_densities, np.array([0.5, 0.5]))[:, 1]
@@ -142,10 +144,10 @@ def test_a_far_row_in_lda_is_right_or_not_finite():
 @pytest.mark.parametrize("matrices", [1, 2])
 def test_a_bad_covariance_is_refused(covariance, words, matrices):
     with pytest.raises(ValueError, match=words):
-        normal_density(np.eye(2), np.array([covariance] * matrices, dtype=float))
+        Density.normal(np.eye(2), np.array([covariance] * matrices, dtype=float))
 
 
 def test_the_models_need_no_scipy():
-    modules = ", ".join(f"gdaserve.gaussian.{name}" for name in ("fitting", "kinds", "discriminants"))
+    modules = ", ".join(f"gdaserve.gaussian.{name}" for name in ("fitting", "explain", "discriminants"))
     code = f"import sys, {modules}; print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from gdaserve.gaussian.covariances import normal_density
+from gdaserve.gaussian.density import Density
 from gdaserve.gaussian.discriminants import discriminant_scores, discriminants
 from tests.gaussian import cases
 
@@ -21,10 +21,10 @@ def test_the_published_weights_and_scores():
 @pytest.mark.parametrize("positive", [None, 0, 1])
 def test_conventions_and_scikit_learns_directions(features, classes, positive):
     x, y = cases.blobs(101, features, classes)
-    densities, priors = cases.fit("lda", x, y).density, cases.shares(y)
+    densities, priors = cases.estimate("lda", x, y).density, cases.shares(y)
     axes = discriminants(densities, priors, positive)
     count = min(features, classes - 1)
-    assert_allclose(axes.weights.T @ densities.covariances[0] @ axes.weights, np.eye(count), atol=1e-12)
+    assert_allclose(axes.weights.T @ densities.base.covariances[0] @ axes.weights, np.eye(count), atol=1e-12)
     places = discriminant_scores(densities, axes, densities.means)
     assert_allclose(priors @ places, 0, atol=1e-12)
     assert (places[-1 if positive is None else positive] > 0).all()
@@ -39,18 +39,18 @@ def test_conventions_and_scikit_learns_directions(features, classes, positive):
 @pytest.mark.parametrize("positive", [0, 1])
 @pytest.mark.parametrize("prior", [1e-12, 1 - 1e-12])
 def test_extreme_priors_keep_the_sign(positive, prior):
-    densities = normal_density(np.array([[0.0], [1.0]]), np.ones((1, 1, 1)))
+    densities = Density.normal(np.array([[0.0], [1.0]]), np.ones((1, 1, 1)))
     assert discriminants(densities, np.array([prior, 1 - prior]), positive).weights[0, 0] == 2 * positive - 1
 
 
 def test_means_on_a_line_have_one_discriminant():
-    densities = normal_density(np.array([[0.0, 0], [1, 1], [2, 2]]), np.eye(2)[None])
+    densities = Density.normal(np.array([[0.0, 0], [1, 1], [2, 2]]), np.eye(2)[None])
     assert_allclose(discriminants(densities, np.full(3, 1 / 3), 1).weights, [[0.5**0.5], [0.5**0.5]])
 
 
 def test_missing_features_give_the_conditional_expectation():
     densities, priors = cases.made_up("pooled"), np.array([0.2, 0.3, 0.5])
-    axes, covariance = discriminants(densities, priors, None), densities.covariances[0]
+    axes, covariance = discriminants(densities, priors, None), densities.base.covariances[0]
     x = cases.with_gaps(np.random.default_rng(0).normal(size=(30, 6)), 0.4)
     x[0] = np.nan
     filled = x.copy()

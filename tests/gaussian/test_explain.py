@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gdaserve.gaussian.decisions import log_odds
+from gdaserve.gaussian.explain import contributions
 from tests.gaussian import cases
 
 
@@ -16,14 +17,14 @@ def test_contributions_add_up_to_the_log_odds(kind, classes, missing):
         densities, x = cases.biopsy_fit(kind).density, cases.biopsies("test")[0]
     else:
         x, y = cases.blobs(classes=4)
-        densities, x = cases.fit(kind, np.exp(x), y).density, np.exp(2 * x)
+        densities, x = cases.estimate(kind, np.exp(x), y).density, np.exp(2 * x)
     x, target = cases.with_gaps(x, missing), np.arange(len(x)) % classes
     priors = np.random.default_rng(0).dirichlet(np.ones(classes))
-    shares, baseline = densities.contributions(x, priors, target)
+    shares, baseline = contributions(densities, x, priors, target)
     odds = log_odds(densities.score(x).log_densities, priors)[np.arange(len(x)), target]
     assert_allclose(baseline + shares.sum(axis=1), odds, rtol=1e-9, atol=1e-8)
     assert (shares[np.isnan(x)] == 0).all()
-    alone = densities.contributions(x[7:8], priors, target[7:8])
+    alone = contributions(densities, x[7:8], priors, target[7:8])
     assert_array_equal(alone[0][0], shares[7])
     assert alone[1][0] == baseline[7]
 
@@ -39,6 +40,6 @@ def test_contributions_are_shapley_values(shape, row):
             path[step:, feature] = row[feature]
         odds = log_odds(densities.score(path).log_densities, priors)[:, 1]
         gains[list(order)] += np.diff(odds) / 24
-    shares, baseline = densities.contributions(row[None], priors, np.array([1]))
+    shares, baseline = contributions(densities, row[None], priors, np.array([1]))
     assert_allclose(shares[0], gains, atol=1e-12)
     assert baseline[0] == pytest.approx(odds[0])

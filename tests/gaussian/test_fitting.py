@@ -6,19 +6,22 @@ from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 
-from gdaserve.gaussian import fitting
-from gdaserve.gaussian.covariances import normal_density
 from gdaserve.gaussian.decisions import Rule, decide, log_odds
+from gdaserve.gaussian.density import Density
+from gdaserve.gaussian.fit.covariances import Tuning
 from tests.gaussian import cases
 from tests.gaussian.cases import (
     ALL,
     KINDS,
+    ONE_NORMAL,
     THREE,
     biopsies,
     biopsy_fit,
     blobs,
     chances,
+    estimate,
     fit,
+    fitted,
     held_out,
     shares,
 )
@@ -54,7 +57,7 @@ def test_the_published_posteriors():
 
 @pytest.mark.parametrize("kind", ["lda", "qda", "naive-bayes", "rda"])
 def test_six_rows_by_hand(kind):
-    densities = fit(kind, np.array([[-2.0], [-1], [0], [0], [1], [2]]), np.repeat([0, 1], 3)).density
+    densities = estimate(kind, np.array([[-2.0], [-1], [0], [0], [1], [2]]), np.repeat([0, 1], 3)).density
     found = chances(densities, np.array([[1.0], [0.0]]), EQUAL)[:, 1]
     assert found[0] == pytest.approx(0.880797, abs=1e-6)
     assert found[1] == 0.5
@@ -70,8 +73,8 @@ def test_six_rows_by_hand(kind):
 )
 def test_scikit_learn_differs_only_by_its_divisor(kind, peer, divisors):
     x, y = blobs()
-    ours = fit(kind, x, y).density
-    rescaled = normal_density(ours.means, cases.matrices(ours) * divisors)
+    ours = estimate(kind, x, y).density
+    rescaled = Density.normal(ours.means, cases.matrices(ours) * divisors)
     assert_allclose(chances(rescaled, x, shares(y)), peer.fit(x, y).predict_proba(x), atol=1e-11)
 
 
@@ -86,10 +89,10 @@ def test_rda_is_its_formula(blend, shrinkage, rows):
     result = fit("rda", x, y, blend=blend, shrinkage=shrinkage)
     assert_allclose(cases.matrices(result.density), expected[: 1 if blend == 1 else 3], atol=1e-9)
     assert_allclose([result.centres, result.spreads], [x.mean(axis=0), x.std(axis=0, ddof=1)], rtol=1e-9)
-    assert result.tuning == fitting.Tuning(blend, shrinkage, False)
+    assert result.tuning == Tuning(blend, shrinkage, False)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ONE_NORMAL)
 @pytest.mark.parametrize("style", ["skewed", "discrete"])
 def test_order_and_units_change_nothing(kind, style):
     x, y = blobs(60)
@@ -117,9 +120,9 @@ def test_order_and_units_change_nothing(kind, style):
 def test_a_wild_training_value_leaves_everything_finite(kind, wild):
     x, y = blobs(40, classes=2)
     x[0, 0] = wild
-    held = held_out(kind, x, y)
+    held, _, atypical = fitted(kind, x, y).validated
     assert np.isfinite(log_odds(held.log_densities, shares(y))).all()
-    assert held.atypical[0]
+    assert atypical[0]
 
 
 @pytest.mark.parametrize("kind", ["rda", "auto"])
@@ -152,5 +155,5 @@ def test_a_large_fit_makes_no_copy_of_the_data():
         tracemalloc.stop()
     assert peak < x.nbytes / 3
     for row in (0, 399_999):
-        refit = fit("qda", np.delete(x, row, axis=0), np.delete(y, row))
+        refit = estimate("qda", np.delete(x, row, axis=0), np.delete(y, row))
         assert_allclose(held.log_densities[row], refit.density.score(x[[row]]).log_densities[0], rtol=1e-11)

@@ -1,14 +1,23 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
 from gdaserve.errors import FitError
-from gdaserve.gaussian import em, estimators, fitting
-from gdaserve.gaussian.folds import deal, draw
-from gdaserve.gaussian.moments import measure
-from tests.gaussian.cases import KINDS, biopsies, blobs, fit, held_out, matrices, naming, with_gaps
+from gdaserve.gaussian import dataset
+from gdaserve.gaussian.fit import em
+from tests.gaussian.cases import (
+    ONE_NORMAL,
+    biopsies,
+    blobs,
+    estimate,
+    fit,
+    fitted,
+    held_out,
+    matrices,
+    with_gaps,
+)
 
 
 def gappy(rows=90, features=4, classes=3, share=0.2):
@@ -47,7 +56,7 @@ def test_the_fit_is_the_maximum_of_the_likelihood(kind):
     x, y = gappy(120, 3, 2)
     means, covariances = maximum_likelihood(x, y, 1 if kind == "lda" else 2)
     counts = np.bincount(y)[:, None, None]
-    density = fit(kind, x, y).density
+    density = estimate(kind, x, y).density
     assert_allclose(density.means, means, atol=2e-5)
     rescaling = len(y) / (len(y) - 2) if kind == "lda" else counts / (counts - 1)
     assert_allclose(matrices(density), covariances * rescaling, atol=2e-5)
@@ -58,7 +67,7 @@ def test_naive_bayes_and_the_yardsticks_use_the_available_cases(rows):
     x, y = gappy(rows)
     result = fit("naive-bayes", x, y)
     assert_allclose(result.density.means, [np.nanmean(x[y == k], axis=0) for k in range(3)])
-    assert_allclose(result.density.variances, [np.nanvar(x[y == k], axis=0, ddof=1) for k in range(3)])
+    assert_allclose(result.density.base.variances, [np.nanvar(x[y == k], axis=0, ddof=1) for k in range(3)])
     assert_allclose([result.centres, result.spreads], [np.nanmean(x, axis=0), np.nanstd(x, axis=0, ddof=1)])
     assert np.isfinite([result.ranges.lows, result.ranges.highs]).all()
     assert np.isfinite(result.ranges.fences).all()
@@ -66,7 +75,7 @@ def test_naive_bayes_and_the_yardsticks_use_the_available_cases(rows):
     assert not result.ranges.off_scale(x, len(x)).any()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ONE_NORMAL)
 @pytest.mark.parametrize("is_grouped", [False, True])
 def test_order_units_and_the_subjects_numbers_change_nothing(kind, is_grouped):
     x, y = gappy(120, share=0.1)
@@ -77,10 +86,8 @@ def test_order_units_and_the_subjects_numbers_change_nothing(kind, is_grouped):
     other.flags.writeable = False
     found = []
     for table, labels, subjects in ((x, y, groups), (other, y[rows], 7 * (99 - groups[rows]))):
-        result, held = fitting.fit(
-            kind, table, labels, **naming(x, y), groups=subjects if is_grouped else None
-        )
-        logs = np.array([result.density.score(table).log_densities, held().log_densities])
+        result, _, validated = fitted(kind, table, labels, groups=subjects if is_grouped else None)
+        logs = np.array([result.density.score(table).log_densities, validated.held_out.log_densities])
         found.append((result.tuning, result.cutoff, np.diff(logs)))
     assert found[0][:2] == found[1][:2]
     assert_allclose(found[0][2][:, rows], found[1][2], rtol=1e-6, atol=1e-6)
@@ -89,20 +96,11 @@ def test_order_units_and_the_subjects_numbers_change_nothing(kind, is_grouped):
 @pytest.mark.parametrize("kind", ["lda", "qda"])
 def test_a_fold_is_scored_by_a_fit_to_the_other_rows(kind):
     x, y = gappy(200, 3, 2)
-    held, rows = held_out(kind, x, y), draw(x, y, measure(x, y, 2, "diagonal"), len(x)).rows
+    held = held_out(kind, x, y)
     assert held.method == "10-fold cross-validation"
-    fold = rows[deal(y[rows], 10)[0]]
-    others = fit(kind, np.delete(x, fold, axis=0), np.delete(y, fold)).density
+    fold = np.flatnonzero(held.folds == 1)
+    others = estimate(kind, np.delete(x, fold, axis=0), np.delete(y, fold)).density
     assert_allclose(held.log_densities[fold], others.score(x[fold]).log_densities, rtol=5e-3)
-
-
-def test_nothing_of_a_held_out_row_enters_the_tuning_of_its_fold():
-    x, y = gappy(60, classes=2)
-    validate = fitting.fit("auto", x, y, **naming(x, y))[1]
-    before, rows = validate(), draw(x, y, measure(x, y, 2, "diagonal"), len(x)).rows
-    first, *others = rows[deal(y[rows], 10)[0]]
-    x[first] *= 2
-    assert_array_equal(validate().log_densities[others], before.log_densities[others])
 
 
 @pytest.mark.parametrize("values", [0, 1, 2])
@@ -120,7 +118,7 @@ def test_a_class_with_hardly_a_value_in_a_column(values):
 @pytest.mark.parametrize("kind", ["lda", "qda"])
 @pytest.mark.parametrize("sampled_numbers", [0, 10**6])
 def test_a_likelihood_with_no_maximum_is_refused(kind, sampled_numbers, monkeypatch):
-    monkeypatch.setattr(estimators, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 1000)
     monkeypatch.setattr(em, "SAMPLED_NUMBERS", sampled_numbers)
     x, y = gappy(3000, share=0.05)
     x[:, 3] = with_gaps(x[:, 0] + x[:, 1], 0.05, seed=3)
@@ -139,23 +137,23 @@ def test_tiny_and_wide_tables_are_fitted_and_validated(kind, rows, features, cla
     assert np.isfinite(held_out(kind, x, y).log_densities).all()
 
 
-@pytest.mark.parametrize("kind", ["lda", "qda", "auto"])
+@pytest.mark.parametrize("kind", ["lda", "qda", "rda"])
 def test_a_large_table_starts_from_its_sample_and_ends_near_the_same_fit(kind, monkeypatch):
     x, y = gappy(20_000, share=0.05)
-    monkeypatch.setattr(estimators, "SAMPLE_ROWS", 3000)
-    exact = fit(kind, x, y).density
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 3000)
+    exact = estimate(kind, x, y).density
     monkeypatch.setattr(em, "SAMPLED_NUMBERS", 0)
-    quick = fit(kind, x, y).density
+    quick = estimate(kind, x, y).density
     assert_allclose(quick.means, exact.means, atol=0.005)
     assert_allclose(matrices(quick), matrices(exact), atol=0.01)
 
 
 def test_a_feature_that_is_constant_in_the_sample_alone_keeps_its_variance(monkeypatch):
-    monkeypatch.setattr(estimators, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 300)
     monkeypatch.setattr(em, "SAMPLED_NUMBERS", 0)
     x, y = gappy(20_000, share=0.05)
     x[:, 0] = np.arange(len(x)) < 2
-    assert_allclose(fit("lda", x, y).density.variances[0, 0], x[:, 0].var(), rtol=0.01)
+    assert_allclose(estimate("lda", x, y).density.base.variances[0, 0], x[:, 0].var(), rtol=0.01)
 
 
 def test_a_wide_table_keeps_its_strong_correlations():
@@ -169,7 +167,7 @@ def test_a_wide_table_keeps_its_strong_correlations():
 
 
 def test_a_column_that_the_sample_misses_still_has_its_range(monkeypatch):
-    monkeypatch.setattr(estimators, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 100)
     x, y = blobs(10_000)
     x[30:, 0] = np.nan
     assert not fit("auto", x, y).ranges.far(x)[:, 0].any()

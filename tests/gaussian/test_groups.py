@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from gdaserve.errors import FitError
-from gdaserve.gaussian import estimators
-from gdaserve.gaussian.folds import deal
-from tests.gaussian.cases import KINDS, blobs, fit, held_out, with_gaps
+from gdaserve.gaussian import dataset
+from gdaserve.gaussian.validation.folds import make_folds
+from tests.gaussian.cases import KINDS, blobs, estimate, fit, held_out, problem, with_gaps
 
 
 def meaningless(seed, noise, gaps=0.0, subjects=40, visits=4):
@@ -19,7 +19,7 @@ def meaningless(seed, noise, gaps=0.0, subjects=40, visits=4):
 
 def auc(kind, x, y, groups):
     held = held_out(kind, x, y, groups=groups)
-    return roc_auc_score(y if held.rows is None else y[held.rows], np.diff(held.log_densities)[:, 0])
+    return roc_auc_score(y[held.rows], np.diff(held.log_densities)[:, 0])
 
 
 @pytest.mark.parametrize(
@@ -37,15 +37,14 @@ def test_without_their_subjects_the_same_rows_flatter():
 
 def test_tuning_is_not_drawn_to_a_model_that_remembers_subjects():
     x, y, groups = meaningless(0, 0.1, subjects=20)
-    by_subject, by_row = fit("rda", x, y, groups=groups).tuning, fit("rda", x, y).tuning
+    by_subject, by_row = estimate("rda", x, y, groups=groups).tuning, estimate("rda", x, y).tuning
     assert by_subject.blend + by_subject.shrinkage > 1 > by_row.blend + by_row.shrinkage
 
 
 def test_a_sample_keeps_subjects_apart(monkeypatch):
-    monkeypatch.setattr(estimators, "SAMPLE_ROWS", 400)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 400)
     x, y, groups = meaningless(0, 0.1, visits=50)
-    method = held_out("naive-bayes", x, y, groups=groups).method
-    assert method == "10-fold cross-validation by subject on a stratified sample of 400 rows"
+    assert len(held_out("naive-bayes", x, y, groups=groups).rows) == len(y)
     assert np.mean([auc("rda", *meaningless(seed, 0.1, visits=50)) for seed in range(5)]) < 0.62
 
 
@@ -53,7 +52,8 @@ def test_a_sample_keeps_subjects_apart(monkeypatch):
 def test_folds_hold_whole_subjects_and_leave_every_class(subjects):
     random = np.random.default_rng(0)
     groups, y = random.integers(subjects, size=6000), random.choice(3, 6000, p=[0.1, 0.3, 0.6])
-    folds = deal(y, 10, groups)
+    dealt = make_folds(problem(random.normal(size=(6000, 2)), y, groups=groups).data, 10)
+    folds = [np.isin(np.arange(len(y)), test.rows) for _, test in dealt]
     assert len(folds) == min(subjects, 10)
     assert (np.sum(folds, axis=0) == 1).all()
     for held in folds:
@@ -65,9 +65,9 @@ def test_folds_hold_whole_subjects_and_leave_every_class(subjects):
 def test_few_subjects(kind):
     x, y = blobs()
     halves = np.arange(90) % 2
-    assert held_out(kind, x, y, groups=2 * y + halves).method == "2-fold cross-validation by subject"
+    assert held_out(kind, x, y, groups=2 * y + halves).method == "2-fold cross-validation"
     # Every two of these subjects hold the whole of a class.
-    assert held_out(kind, x, y, groups=(y + halves) % 3).method == "3-fold cross-validation by subject"
+    assert held_out(kind, x, y, groups=(y + halves) % 3).method == "3-fold cross-validation"
     for groups in (np.where(y == 0, 99, np.arange(90)), 0 * y):
         with pytest.raises(FitError, match="class 'c0' are all from one subject"):
             fit(kind, x, y, groups=groups)

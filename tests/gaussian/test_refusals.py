@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from gdaserve.errors import FitError
-from gdaserve.gaussian import refusals
-from tests.gaussian.cases import KINDS, blobs, chances, fit, held_out, shares, with_gaps
+from gdaserve.gaussian.fit import checks
+from tests.gaussian.cases import KINDS, blobs, chances, estimate, fit, held_out, shares, with_gaps
 
 
 def assert_regularised_kinds_fit(x, y):
     for kind in ("rda", "auto"):
-        assert (chances(fit(kind, x, y).density, x, shares(y)).argmax(axis=1) == y).mean() > 0.6
+        assert (chances(estimate(kind, x, y).density, x, shares(y)).argmax(axis=1) == y).mean() > 0.6
 
 
 def test_collinear_in_one_class():
@@ -91,11 +91,11 @@ def test_one_class():
 
 
 def test_too_many_numbers(monkeypatch):
-    monkeypatch.setattr(refusals, "MOST_NUMBERS", 100)
+    monkeypatch.setattr(checks, "MOST_NUMBERS", 100)
     with pytest.raises(FitError, match="'kind' to lda or auto"):
         fit("rda", *blobs(30, 20), blend=0.5)
-    assert fit("naive-bayes", *blobs(30, 20)).density.variances.shape == (3, 20)
-    assert fit("rda", *blobs(30, 20), blend=0.5, shrinkage=1).density.variances.shape == (3, 20)
+    assert estimate("naive-bayes", *blobs(30, 20)).density.base.variances.shape == (3, 20)
+    assert estimate("rda", *blobs(30, 20), blend=0.5, shrinkage=1).density.base.variances.shape == (3, 20)
 
 
 def test_a_message_stays_small():

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gdaserve.errors import FitError
 from gdaserve.gaussian.coding import Coding
-from tests.gaussian.cases import KINDS, blobs, fit, held_out, matrices, with_gaps
+from tests.gaussian.cases import KINDS, blobs, estimate, fit, held_out, matrices, with_gaps
 
 CODING = Coding([0, 4, 0, 2])
 
@@ -21,7 +21,7 @@ def mixed(rows=300, gaps=0.0):
 @pytest.mark.parametrize("gaps", [0, 0.1])
 def test_lda_and_qda_take_dummies_as_they_are(kind, gaps):
     x, y = mixed(gaps=gaps)
-    coded, plain = fit(kind, x, y, coding=CODING).density, fit(kind, CODING.expand(x), y).density
+    coded, plain = estimate(kind, x, y, coding=CODING).density, estimate(kind, CODING.expand(x), y).density
     assert_array_equal(coded.means, plain.means)
     assert_array_equal(matrices(coded), matrices(plain))
 
@@ -50,7 +50,9 @@ def test_a_value_that_a_class_lacks(value, gaps):
         fit("qda", x, y, coding=CODING)
     pair = CODING.expand(np.array([[0, value, 0, 1], [0, 1, 0, 1]], dtype=float))
     for kind, settings in [("naive-bayes", {}), ("auto", {}), ("rda", {"blend": 0, "shrinkage": 0})]:
-        odds = np.diff(fit(kind, x, y, coding=CODING, **settings).density.score(pair).log_densities)[:, 0]
+        odds = np.diff(estimate(kind, x, y, coding=CODING, **settings).density.score(pair).log_densities)[
+            :, 0
+        ]
         assert abs(odds[1] - odds[0]) < 2 * np.log(len(y))
         # The first value has no dummy, so its absence shows only in the correlations.
         assert odds[1] > odds[0] or (kind, value) == ("naive-bayes", 0)
@@ -59,5 +61,5 @@ def test_a_value_that_a_class_lacks(value, gaps):
 def test_a_dummy_is_not_transformed():
     x, y = mixed(gaps=0.1)
     x[:, ::2] = np.exp(x[:, ::2])
-    transform, columns = fit("auto", x, y, coding=CODING).density.transform, CODING.expand(x)
+    transform, columns = estimate("auto", x, y, coding=CODING).density.transform, CODING.expand(x)
     assert_allclose(transform.apply(columns)[0][:, CODING.dummies], columns[:, CODING.dummies], atol=1e-15)

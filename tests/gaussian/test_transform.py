@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import yeojohnson
 
-from gdaserve.gaussian.covariances import normal_density
+from gdaserve.gaussian.density import Density
 from gdaserve.gaussian.transform import PowerTransform, fit_transform
 
 POWERS = [-2, -0.5, 0, 1e-9, 1, 2, 4]
@@ -38,7 +38,7 @@ def test_far_values_stay_far_and_finite(power):
 
 
 def test_densities_integrate_to_one_in_raw_units():
-    densities = normal_density(np.array([[0.0], [1.0]]), np.array([[[0.3]], [[1.0]]]), single(-1))
+    densities = Density.normal(np.array([[0.0], [1.0]]), np.array([[[0.3]], [[1.0]]]), single(-1))
     x = np.linspace(-30, 120, 150_001)
     assert_allclose(np.trapezoid(np.exp(densities.score(x[:, None]).log_densities), x, axis=0), 1, rtol=1e-5)
 

@@ -24,7 +24,7 @@ from gdaserve.errors import (
     UnknownModelError,
     as_option,
 )
-from gdaserve.gaussian.kinds import KINDS
+from gdaserve.gaussian.fit.kinds import KINDS
 from tests.samples import (
     FIRST,
     TEST,

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gdaserve
 from gdaserve.errors import InputError, ModelError
-from gdaserve.gaussian.kinds import KINDS
+from gdaserve.gaussian.fit.kinds import KINDS
 from gdaserve.sklearn import GaussianClassifier
 from tests.apps import running
 from tests.samples import FEATURES, TEST, THREE, TRAIN, answer, refusal, upload

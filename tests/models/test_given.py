@@ -9,9 +9,9 @@ from sklearn.naive_bayes import GaussianNB
 from gdaserve.errors import AtypicalError, InputError, ModelError
 from gdaserve.limits import Limits
 from gdaserve.models.accounting import Resources
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
+from gdaserve.models.file import load_model, save_model
 from gdaserve.models.given import from_parameters
-from gdaserve.models.storage import load_model, save_model
 from gdaserve.operations.cards import card
 from gdaserve.operations.evaluate import evaluate
 from gdaserve.operations.options import CurveOptions, DecisionOptions, EvaluateOptions, PlaneOptions

@@ -6,7 +6,7 @@ import pytest
 
 import gdaserve
 from gdaserve.errors import AtypicalError, FitError
-from gdaserve.gaussian.kinds import KINDS
+from gdaserve.gaussian.fit.kinds import KINDS
 
 
 def genes(rows, columns, shift, seed=0, classes=2):

@@ -6,7 +6,7 @@ from matplotlib.path import Path
 from pydantic import TypeAdapter
 
 import gdaserve
-from gdaserve.models.storage import save_model
+from gdaserve.models.file import save_model
 from gdaserve.operations.schemas import Card, ModelList, Plane
 from tests.samples import FEATURES, TEST_PATH, THREE, TRAIN, TRAIN_PATH, answer, blobs, fitted, refusal
 from tests.servers import serving

@@ -5,7 +5,7 @@ import pytest
 
 import gdaserve
 from gdaserve.errors import InputError
-from gdaserve.gaussian.kinds import KINDS
+from gdaserve.gaussian.fit.kinds import KINDS
 from gdaserve.metrics.delong import auc, compare
 from gdaserve.metrics.paired import estimates, with_intervals
 from gdaserve.metrics.ranking import rank

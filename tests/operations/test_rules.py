@@ -11,7 +11,7 @@ from scipy.stats import norm
 import gdaserve
 from gdaserve.cli.main import main
 from gdaserve.errors import GdaserveError
-from gdaserve.gaussian.cuts import Goal, choose_cut, cuts_apart
+from gdaserve.gaussian.decisions import Goal, choose_cut, leave_one_out_cuts
 from tests.apps import running
 from tests.samples import TEST, TEST_PATH, THREE, TRAIN, TRAIN_PATH, answer, blobs, frame_of, upload
 
@@ -96,7 +96,7 @@ def test_with_repeated_rows_the_subjects_count():
 
 def test_a_row_has_no_say_in_the_cut_that_judges_it():
     scores, positive = np.arange(40.0), np.arange(40) >= 20
-    cuts = cuts_apart(scores, positive, None, Goal("min_sensitivity", 0.99))
+    cuts = leave_one_out_cuts(scores, positive, None, Goal("min_sensitivity", 0.99))
     assert list(np.flatnonzero(positive & (scores <= cuts))) == [20]
 
 
@@ -105,7 +105,7 @@ def test_the_validation_describes_the_stored_cut():
     said, true = [], []
     for scores in random.normal(1.5 * positive, size=(1000, 220)):
         called, cut = (
-            scores > cuts_apart(scores, positive, None, goal),
+            scores > leave_one_out_cuts(scores, positive, None, goal),
             choose_cut(scores, positive, None, goal),
         )
         said.append([called[positive].mean(), called[~positive].mean()])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from gdaserve.gaussian.explain import contributions, distance_contributions
 from gdaserve.metrics.delong import compare
 from gdaserve.metrics.hand_till import multiclass_aucs
 from gdaserve.models.given import from_parameters
@@ -56,8 +57,8 @@ def test_half_missing_rows(kind, features):
     assert_stops(lambda: Predictor.of(model, DecisionOptions(), explain=True).predict(x))
     # Scoring comes first and would use up the time, so the later steps are also tried alone.
     classes = np.ones(len(x), dtype=int)
-    assert_stops(lambda: model.fit.density.contributions(x, model.priors, classes), 0.5)
-    assert_stops(lambda: model.fit.density.surprises(x, classes), 0.5)
+    assert_stops(lambda: contributions(model.fit.density, x, model.priors, classes), 0.5)
+    assert_stops(lambda: distance_contributions(model.fit.density, x, classes), 0.5)
 
 
 def test_many_curves_and_many_classes():

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 import gdaserve
 from gdaserve.cli.main import main
 from gdaserve.models.accounting import Resources
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.operations.evaluate import evaluate
 from gdaserve.operations.options import EvaluateOptions
 from gdaserve.operations.schemas import Evaluation, Roc

@@ -10,7 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import gdaserve
 from gdaserve.errors import InputError
-from gdaserve.gaussian.kinds import KINDS
+from gdaserve.gaussian.fit.kinds import KINDS
 from tests.apps import running
 from tests.samples import answer, csv, refusal, upload
 

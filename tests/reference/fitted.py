@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.decisions import Rule, decide, log_odds
-from gdaserve.gaussian.fitting import fit
+from gdaserve.gaussian.fit.kinds import Estimator
+from gdaserve.gaussian.fitting import Problem
 from gdaserve.metrics.assessment import assess
 
 ROOT = Path(__file__).parents[2]
@@ -50,8 +52,9 @@ class Fitted:
         self.positive = self.classes.index(self.positive_class)
         x, y = self.x(self.train), self.y(self.train)
         self.priors = np.bincount(y) / len(y) if self.priors is None else np.array(self.priors)
-        self.fit, held_out = fit(self.kind, x, y, self.features, self.classes)
-        self.left_out = log_odds(held_out().log_densities, self.priors)
+        problem = Problem(x, y, self.features, self.classes, Coding([0] * len(self.features)))
+        self.fit, _, validated = problem.fit(Estimator(self.kind))
+        self.left_out = log_odds(validated.held_out.log_densities, self.priors)
 
     def x(self, rows):
         return np.array(rows[self.features], dtype=float, order="C")

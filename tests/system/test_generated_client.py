@@ -9,8 +9,8 @@ import sys
 import pandas as pd
 import pytest
 
-from gdaserve.models.folder import builtin
-from gdaserve.models.storage import save_model
+from gdaserve.models.catalog import builtin
+from gdaserve.models.file import save_model
 from tests.samples import blobs, fitted
 from tests.servers import serving
 from tests.system.examples import FEATURES, LDA_BENIGN, ONE_ROW, QDA_TABLE, TEST_FILE

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from gdaserve.models.storage import save_model
+from gdaserve.models.file import save_model
 from tests.samples import blobs, csv, fitted
 from tests.servers import serving, wait_for
 from tests.system.examples import MIB, ONE_ROW, check_busy, evaluate, predict, table

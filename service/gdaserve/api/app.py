@@ -22,7 +22,7 @@ from gdaserve.api.middleware.refusals import RefusalMiddleware
 from gdaserve.api.routes import cards, evaluate, pages, predict, probes, roc, v2
 from gdaserve.api.service import Service
 from gdaserve.api.shortcut import ShortcutMiddleware
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.settings import Settings, read_settings
 
 DESCRIPTION = """Gaussian classifiers: LDA, QDA and their relatives.

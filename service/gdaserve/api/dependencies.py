@@ -12,7 +12,7 @@ from gdaserve.api.problems import HttpError
 from gdaserve.api.service import Service
 from gdaserve.errors import GdaserveError, MalformedError
 from gdaserve.logs import logger
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.models.model import Model
 from gdaserve.operations.options import Options, given_twice
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gdaserve.api.v2.inputs import tensors_of
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.models.model import Model
 from gdaserve.operations.options import PredictOptions
 

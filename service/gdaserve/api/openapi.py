@@ -15,8 +15,8 @@ from gdaserve.api.middleware.keys import OPEN_PATHS
 from gdaserve.api.problems import PROBLEM_JSON
 from gdaserve.api.service import Service
 from gdaserve.api.v2.schemas import InferRequest
+from gdaserve.models.catalog import Catalog
 from gdaserve.models.features import Feature
-from gdaserve.models.folder import Catalog
 from gdaserve.models.model import Model
 from gdaserve.operations.schemas import Measurement
 from gdaserve.reports.wording import STATISTICS

@@ -13,7 +13,7 @@ from gdaserve.api.bodies.stream import Body
 from gdaserve.api.responses import respond
 from gdaserve.api.service import Service
 from gdaserve.limits import Limits
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.operations.options import DecisionOptions, PredictOptions
 from gdaserve.operations.predict import Answer, Instances, Part, predict_instances, predictor_for
 from gdaserve.operations.predictor import Predictor

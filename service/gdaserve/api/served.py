@@ -3,7 +3,7 @@
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 
 
 def describe(catalog: Catalog | None) -> list[Metric]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from gdaserve.api import served
 from gdaserve.api.batcher import Batcher
 from gdaserve.api.metrics import Metrics
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.settings import Settings
 
 

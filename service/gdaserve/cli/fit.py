@@ -8,11 +8,11 @@ from typing import Any
 from gdaserve.cli import progress
 from gdaserve.cli.flags import Once, add_flags, as_flag
 from gdaserve.errors import GdaserveError, Remedy, in_file
-from gdaserve.gaussian.kinds import KINDS
+from gdaserve.gaussian.fit.kinds import KINDS
 from gdaserve.limits import Limits
+from gdaserve.models.file import load_model, save_model
 from gdaserve.models.spec import Spec, make_spec, read_spec
-from gdaserve.models.storage import load_model, save_model
-from gdaserve.models.trainer import train
+from gdaserve.models.training import train
 from gdaserve.phrases import series
 from gdaserve.reports.fitted import summary
 from gdaserve.reports.held_out import write_scores

@@ -22,7 +22,15 @@ def add_flags(parser: argparse.ArgumentParser, schema: type[BaseModel], but: Col
         if name in but:
             continue
         how: dict[str, Any] = {"action": Once, "metavar": "VALUE"}
-        if field.annotation in (bool, bool | None):
+        if field.default is True:
+            how["metavar"] = "true|false"
+            parser.add_argument(
+                as_flag(f"no_{name}"),
+                dest=name,
+                action="store_false",
+                help=f"the same as {as_flag(name)} false",
+            )
+        elif field.annotation in (bool, bool | None):
             how = {"action": "store_const", "const": True}
         elif _is_list(field.annotation):
             how = {"action": "extend", "type": _names, "metavar": "A,B"}

@@ -11,7 +11,7 @@ from gdaserve.cli import progress
 from gdaserve.cli.flags import Once, add_flags
 from gdaserve.errors import GdaserveError, Remedy, in_file
 from gdaserve.files import replacing
-from gdaserve.models.folder import Catalog, open_model
+from gdaserve.models.catalog import Catalog, open_model
 from gdaserve.operations.evaluate import evaluate
 from gdaserve.operations.options import EvaluateOptions, Options, PredictOptions, RocOptions
 from gdaserve.operations.predict import predict_file

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from gdaserve.cli.server.collectors import Reloads
 from gdaserve.errors import GdaserveError
 from gdaserve.logs import logger
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.settings import Settings
 
 

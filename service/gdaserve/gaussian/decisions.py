@@ -1,11 +1,13 @@
-"""From log densities to log-odds, posteriors and classes."""
+"""From log densities to log-odds, posteriors and classes, and the cut that meets a goal."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdaserve.arrays import Floats, Ints
+from gdaserve.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ def posteriors(log_odds: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def merits(log_odds: Floats, rule: Rule) -> Floats:
+def decision_function(log_odds: Floats, rule: Rule) -> Floats:
     """Smooth figures whose greatest is the class that the rule takes, for drawing its boundaries."""
     if rule.costs is not None:  # the least expected cost is the greatest cost × posterior
         return np.log(rule.costs) - np.logaddexp(0, -log_odds)
@@ -83,18 +85,18 @@ def merits(log_odds: Floats, rule: Rule) -> Floats:
 
 def decide(log_odds: Floats, rule: Rule) -> Ints:
     """Each row's class. An exact tie goes against the positive class, then to the first class."""
-    worth = log_odds if rule.costs is None else merits(log_odds, rule)
+    worth = log_odds if rule.costs is None else decision_function(log_odds, rule)
     positive = rule.positive
     if positive is None:
         best: Ints = worth.argmax(axis=1)
         return best
     if log_odds.shape[1] == 2:
         rival: Ints | int = 1 - positive
-        rival_merits = worth[:, rival]
+        rival_worth = worth[:, rival]
     else:
         others = worth.copy()
         others[:, positive] = -np.inf
-        rival, rival_merits = others.argmax(axis=1), others.max(axis=1)
+        rival, rival_worth = others.argmax(axis=1), others.max(axis=1)
     if rule.threshold is not None:
         wins = posteriors(log_odds[:, positive]) > rule.threshold
     elif rule.threshold_log_odds is not None:
@@ -103,5 +105,62 @@ def decide(log_odds: Floats, rule: Rule) -> Ints:
         # On the log-odds themselves, costs that just offset the priors leave a tie exact.
         wins = log_odds[:, positive] > np.log(rule.costs[rival]) - np.log(rule.costs[positive])
     else:
-        wins = worth[:, positive] > rival_merits
+        wins = worth[:, positive] > rival_worth
     return np.where(wins, positive, rival)
+
+
+class Goal(NamedTuple):
+    """A sensitivity or specificity to reach on new rows, on average.
+
+    Of n cases, the k-th lowest score has a share k / (n + 1) of new cases below it, whatever their
+    distribution.
+    """
+
+    name: Literal["min_sensitivity", "min_specificity"]
+    share: float
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.name == "min_sensitivity" else -1
+
+    def counted(self, positive: Flags) -> Flags:
+        return positive if self.sign > 0 else ~positive
+
+    def cases(self, positive: Flags, subjects: Ints | None) -> int:
+        counted = self.counted(positive)
+        return int(counted.sum()) if subjects is None else len(np.unique(subjects[counted]))
+
+    def rank(self, cases: int) -> int:
+        """The rank k of the order statistic that is used as the cut, or 0 if there are too few cases."""
+        return math.floor((cases + 1) * (1 - self.share) + 1e-9)
+
+
+def choose_cut(log_odds: Floats, positive: Flags, subjects: Ints | None, goal: Goal) -> float:
+    """From held-out scores. It is rounded to the safe side, since an exact score would give its row away."""
+    rows, place = _hardest_first(log_odds, positive, subjects, goal)
+    return float(_rounded_cuts(log_odds, rows[[place]], goal)[0])
+
+
+def leave_one_out_cuts(log_odds: Floats, positive: Flags, subjects: Ints | None, goal: Goal) -> Floats:
+    """For each row, the cut at the same rank among the other subjects' rows."""
+    rows, place = _hardest_first(log_odds, positive, subjects, goal)
+    owners = np.arange(len(log_odds)) if subjects is None else subjects
+    own_rows = np.bincount(owners[rows[: place + 1]], minlength=owners.max() + 1)[owners]
+    return _rounded_cuts(log_odds, rows[np.minimum(place + own_rows, len(rows) - 1)], goal)
+
+
+def _hardest_first(log_odds: Floats, positive: Flags, subjects: Ints | None, goal: Goal) -> tuple[Ints, int]:
+    """The rows that the goal counts, the hardest first, and the place of the first that has to be right."""
+    rows, cases = np.flatnonzero(goal.counted(positive)), goal.cases(positive, subjects)
+    place = min(max(goal.rank(cases) - 1, 0) * len(rows) // cases, len(rows) - 1)
+    return rows[np.argsort(goal.sign * log_odds[rows], kind="stable")], place
+
+
+def _rounded_cuts(log_odds: Floats, rows: Ints, goal: Goal) -> Floats:
+    """The round cuts that just get these rows right."""
+    spread = float(np.ptp(np.quantile(log_odds, [0.25, 0.75]))) or 1
+    scale, scores = 10.0 ** (2 - math.floor(math.log10(min(spread, 1)))), goal.sign * log_odds[rows]
+    cuts: Floats = goal.sign * np.minimum(
+        (np.ceil(scores * scale) - 1) / scale, np.nextafter(scores, -np.inf)
+    )
+    return cuts + 0.0

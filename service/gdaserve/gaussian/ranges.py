@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.gaussian.moments import class_rows
+from gdaserve.errors import require
+from gdaserve.gaussian.fit.moments import class_rows
 from gdaserve.gaussian.transform import PowerTransform, standardise, varies
 
 LEVELS = np.arange(1, 20) / 20
@@ -42,6 +43,13 @@ class Ranges:
     medians: Floats
     ends: Floats
     fences: Floats | None
+
+    def __post_init__(self) -> None:
+        width, fences = self.medians.size, self.ends if self.fences is None else self.fences
+        is_valid = self.lows.shape == self.highs.shape == (len(LEVELS), width)
+        require(
+            is_valid and self.ends.shape == fences.shape == (2, width), "the ranges have the wrong shapes"
+        )
 
     @classmethod
     def measure(cls, x: Floats, y: Ints, centres: Floats, spreads: Floats, levels: Ints) -> Self:

@@ -1,6 +1,7 @@
 """A per-feature power transform that makes skewed features more nearly normal."""
 
 from dataclasses import astuple, dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -47,27 +48,32 @@ class PowerTransform:
         standard = np.subtract(x, self.centres, order="C")
         standard /= self.spreads
         inside = np.minimum(np.maximum(standard, self.lows), self.highs)
-        signs, logs = np.copysign(1.0, inside), np.abs(inside)
-        logs += 1
-        np.log(logs, out=logs)
-        log_slopes = signs * (self.powers - 1)
-        values = _bend(signs, logs, log_slopes)
+        signs, logs = np.copysign(1.0, inside), np.log1p(np.abs(inside))
+        log_slopes = signs * self._bends
+        values = _yeo_johnson(signs, logs, log_slopes)
         log_slopes *= logs
-        cells = np.flatnonzero(standard != inside)  # beyond the range, or not measured
-        log_slopes -= np.log(self.spreads)
-        if len(cells):
+        log_slopes -= self._log_spreads
+        if np.count_nonzero(is_outside := standard != inside):  # beyond the range, or not measured
+            cells = np.flatnonzero(is_outside)
             columns = cells % len(self.powers)
-            log_spreads = np.log(self.spreads)[columns]
             excess = standard.take(cells) - inside.take(cells)
-            edge = np.exp(log_slopes.take(cells) + log_spreads)
+            edge = np.exp(log_slopes.take(cells) + self._log_spreads[columns])
             climb = np.maximum(1 - edge, 0)
             width = (self.highs - self.lows)[columns]
             reach = np.abs(excess) / width
             rise = np.copysign(width * (reach - np.log1p(reach)), excess)
             values.reshape(-1)[cells] += edge * excess + climb * rise
-            beyond = np.log(edge + climb * reach / (1 + reach)) - log_spreads
+            beyond = np.log(edge + climb * reach / (1 + reach)) - self._log_spreads[columns]
             log_slopes.put(cells, np.where(np.isnan(excess), 0, beyond))
         return values, np.add.reduce(log_slopes, axis=1)
+
+    @cached_property
+    def _bends(self) -> Floats:
+        return self.powers - 1
+
+    @cached_property
+    def _log_spreads(self) -> Floats:
+        return np.log(self.spreads)
 
     def of_columns(self, columns: list[int]) -> "PowerTransform":
         return PowerTransform(*(values[columns] for values in astuple(self)))
@@ -112,12 +118,11 @@ def fit_transform(x: Floats, y: Ints, dummies: Ints = NO_DUMMIES) -> PowerTransf
     measured = np.add.reduceat(~np.isnan(shaped), starts, dtype=np.intp)
     shaped[gaps] = 0
     signs, logs = np.copysign(1.0, shaped), np.log(1 + np.abs(shaped))
-    tilt = (signs * logs).sum(axis=0) / measured.sum(
-        axis=0
-    )  # the mean log slope, for each unit of power above 1
+    # The mean log slope, for each unit of power above 1.
+    tilt = (signs * logs).sum(axis=0) / measured.sum(axis=0)
     likelihoods = []
     for power in POWERS:
-        values = _bend(signs, logs, signs * (power - 1))
+        values = _yeo_johnson(signs, logs, signs * (power - 1))
         values -= np.repeat(np.add.reduceat(values, starts) / np.maximum(measured, 1), counts, axis=0)
         values[gaps] = 0
         variances = np.einsum("ij,ij->j", values, values) / measured.sum(axis=0)
@@ -131,16 +136,13 @@ def fit_transform(x: Floats, y: Ints, dummies: Ints = NO_DUMMIES) -> PowerTransf
 def with_powers(x: Floats, powers: Floats, dummies: Ints = NO_DUMMIES) -> PowerTransform:
     """The transform with these powers, on the centre, spread and range of these rows."""
     standard, centres, spreads = standardise(x, dummies)
-    # Outwards to half a standard deviation, since the exact ends are values of single training rows. The
-    # margin keeps the round values of counts and flags off the steps, where a change of units could tip them.
-    lows, highs = (
-        np.floor(2 * np.fmin.reduce(standard, initial=0) - 0.137) / 2,
-        np.ceil(2 * np.fmax.reduce(standard, initial=0) + 0.137) / 2,
-    )
+    # Outwards to half a standard deviation, since the exact ends are values of single training rows.
+    lows = (np.ceil(2 * np.fmin.reduce(standard, initial=0)) - 1) / 2
+    highs = (np.floor(2 * np.fmax.reduce(standard, initial=0)) + 1) / 2
     return PowerTransform(centres, spreads, powers, lows, highs)
 
 
-def _bend(signs: Floats, logs: Floats, bends: Floats) -> Floats:
+def _yeo_johnson(signs: Floats, logs: Floats, bends: Floats) -> Floats:
     """±((1 + |z|)^q − 1) / q from log(1 + |z|) and q − 1, where q is the power, or 2 − power below 0."""
     exponents = bends + 1
     exponents += 1e-100  # moves only q = 0, where it yields the limit, log(1 + |z|)

@@ -9,8 +9,8 @@ import numpy as np
 
 from gdaserve.arrays import Floats
 from gdaserve.errors import ModelError
-from gdaserve.gaussian.covariances import is_singular
 from gdaserve.gaussian.decisions import posteriors
+from gdaserve.gaussian.fit.covariances import is_singular
 from gdaserve.library.local import Model
 from gdaserve.models.given import from_parameters
 from gdaserve.tables.labels import class_name

@@ -15,11 +15,11 @@ from gdaserve.library import objects
 from gdaserve.library.tabular import Table, as_frame, checked_options, in_python, predictions_frame
 from gdaserve.models import model as fitted
 from gdaserve.models.accounting import Resources
+from gdaserve.models.catalog import Catalog, open_model
 from gdaserve.models.data_sets import Origin, read_data_set
-from gdaserve.models.folder import Catalog, open_model
+from gdaserve.models.file import save_model
 from gdaserve.models.spec import FitSettings
-from gdaserve.models.storage import save_model
-from gdaserve.models.trainer import fit_model
+from gdaserve.models.training import fit_model
 from gdaserve.operations.cards import card
 from gdaserve.operations.compare import compare as compare_kinds
 from gdaserve.operations.evaluate import evaluate as evaluate_file

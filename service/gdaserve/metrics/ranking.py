@@ -8,7 +8,7 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError, Remedy
-from gdaserve.gaussian.tiles import chunks
+from gdaserve.gaussian.chunks import chunks
 from gdaserve.metrics.clusters import Members
 from gdaserve.stopping import checkpoint
 

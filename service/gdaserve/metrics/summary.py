@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.errors import require
 from gdaserve.gaussian.decisions import posteriors
 from gdaserve.metrics.best import best_point
 from gdaserve.metrics.delong import area_and_variance
@@ -41,6 +42,12 @@ class Summary:
     posterior_ceiling: float | None = None
     posterior_gap: float | None = None
     degrees: float | None = None
+
+    def __post_init__(self) -> None:
+        edges, positives, negatives = self.ranking.scores, self.ranking.positives, self.ranking.negatives
+        require(edges.shape == positives.shape == negatives.shape == (edges.size,), "a summary lacks counts")
+        is_valid = (edges[:-1] < edges[1:]).all() and (np.minimum(positives, negatives) >= 0).all()
+        require(bool(is_valid), "a summary's edges are out of order, or a count is negative")
 
     def line(self) -> tuple[Estimate | None, Estimate | None]:
         slope, intercept = (

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice, pairwise, zip_longest
-from typing import NamedTuple
 
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.errors import require
 from gdaserve.gaussian.ranges import QUANTILE_ROWS
 from gdaserve.models.features import OTHER, Feature
 
@@ -18,11 +19,15 @@ QUINTILES = np.array([0.2, 0.4, 0.6, 0.8])
 MISSING = "missing"
 
 
-class FeatureBins(NamedTuple):
+@dataclass(frozen=True)
+class FeatureBins:
     """A bin ends at its edge. The training rows' `shares` have one more above them all, then the gaps."""
 
     edges: Sequence[float]
     shares: Sequence[float]
+
+    def __post_init__(self) -> None:
+        require(len(self.shares) == len(self.edges) + 2, "a bin has no share")
 
 
 class Bins:

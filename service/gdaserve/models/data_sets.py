@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
 
 from gdaserve.errors import FitError, InputError, in_file
-from gdaserve.gaussian.estimators import Progress, quiet
+from gdaserve.gaussian.validation.cross_validation import Progress, quiet
 from gdaserve.models.accounting import Resources
 from gdaserve.models.spec import FitSettings, Spec
 from gdaserve.stopping import thread_pool
@@ -58,6 +58,7 @@ def read_data_set(
     roles = Roles(
         target=aliases.column(settings.target),
         features=[aliases.column(name) for name in settings.features] if settings.features else None,
+        uses_gaps=settings.uses_gaps,
         label_aliases=aliases.labels,
         **settings.model_dump(include={"exclude", "categorical", "keep", "group", "na_values", "encoding"}),
     )

@@ -1,12 +1,13 @@
 """What a model takes from each row, and how a caller's values become the numbers that it scores."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats
-from gdaserve.errors import InputError, Place, Remedy
+from gdaserve.errors import InputError, Place, Remedy, require
 from gdaserve.gaussian.coding import Coding
 from gdaserve.phrases import count, names, quote
 from gdaserve.tables.labels import LabelMatcher, NaValues
@@ -16,14 +17,26 @@ OTHER = "(other)"
 LONGEST_REMEMBERED, MOST_REMEMBERED = 200, 4096
 
 
-class Feature(NamedTuple):
-    """A text feature has `levels`. With a `pool`, any other value is one more level, or is not measured."""
+@dataclass(frozen=True)
+class Feature:
+    """A text feature has `levels`. With a `pool`, any other value is one more level, or is not measured.
+
+    If its gaps are evidence about the class, `gap_shares` has their share of each class's training rows.
+    """
 
     name: str
     type: Literal["number", "text"] = "number"
     aliases: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()
     pool: Literal["level", "missing"] | None = None
+    gap_shares: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        is_valid = len(self.fitted_levels) > 1 if self.type == "text" else not (self.levels or self.pool)
+        require(is_valid, "a feature's levels do not suit its type")
+        require(
+            all(0 <= share <= 1 for share in self.gap_shares), "a feature's share of gaps is out of range"
+        )
 
     @property
     def column(self) -> Column:
@@ -35,7 +48,8 @@ class Feature(NamedTuple):
 
     @property
     def density_columns(self) -> list[str]:
-        return [f"{self.name}={level}" for level in self.fitted_levels[1:]] or [self.name]
+        columns = [f"{self.name}={level}" for level in self.fitted_levels[1:]] or [self.name]
+        return [*columns, f"{self.name} is missing"] if self.gap_shares else columns
 
 
 class Encoder:
@@ -44,11 +58,12 @@ class Encoder:
     def __init__(self, features: Sequence[Feature], na_values: Sequence[str]) -> None:
         self.features, self.na = features, NaValues(na_values)
         self.names = tuple(feature.name for feature in features)
-        self.coding = Coding([len(feature.fitted_levels) for feature in features])
+        self.informative_gaps = [at for at, feature in enumerate(features) if feature.gap_shares]
+        self.coding = Coding([len(feature.fitted_levels) for feature in features], self.informative_gaps)
         self.texts = {
             at: LabelMatcher(each.levels, {}, {}) for at, each in enumerate(features) if each.levels
         }
-        self.is_plain = not (self.texts or na_values)  # it takes numbers, as they are
+        self.is_plain = self.coding.is_plain and not na_values  # it takes numbers, as they are
         self._pools = np.array([len(each.levels) if each.pool else np.nan for each in features])
         self.has_pools = any(feature.pool for feature in features)
         self._known: dict[tuple[int, str], float] = {}

@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 
 from gdaserve import __version__
 from gdaserve.errors import ModelError
+from gdaserve.gaussian.fit.kinds import KINDS, Kind
 from gdaserve.gaussian.fitting import fit_of_parameters
-from gdaserve.gaussian.kinds import KINDS, Kind
 from gdaserve.models.class_names import PRIORS_TOLERANCE, usual_positive
 from gdaserve.models.features import Feature
+from gdaserve.models.file import checksum, to_plain
 from gdaserve.models.model import Model, rounded_example
 from gdaserve.models.spec import Aliases
-from gdaserve.models.storage import checksum
 from gdaserve.tables.labels import label_key
 
 
@@ -46,7 +46,7 @@ def from_parameters(
             covariances = covariances[None]
         priors = priors / priors.sum()
         fit, positive = fit_of_parameters(priors, means, covariances), usual_positive(classes)
-        version = checksum([kind, [*features], [*classes], target, priors.tolist(), fit.density.to_data()])[
+        version = checksum([kind, [*features], [*classes], target, priors.tolist(), to_plain(fit.density)])[
             :16
         ]
         return Model(

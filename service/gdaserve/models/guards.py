@@ -8,8 +8,8 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import FitError, InputError, Place, Remedy
+from gdaserve.gaussian.fit.moments import class_rows
 from gdaserve.gaussian.fitting import Fit
-from gdaserve.gaussian.moments import class_rows
 from gdaserve.models.features import Feature
 from gdaserve.phrases import count, names, quote, series
 

@@ -12,7 +12,7 @@ from gdaserve.models.accounting import Resources, Rows, Skipped, check_answer_si
 from gdaserve.models.groupings import Subgroup, Subgroups, Subjects
 from gdaserve.models.guards import refuse_codes
 from gdaserve.models.model import Classifier, Scored
-from gdaserve.models.screening import Screening, naming_lines
+from gdaserve.models.screening import Encoded, Screening, naming_lines, score_table
 from gdaserve.models.vocabulary import Vocabulary
 from gdaserve.phrases import count, quote
 from gdaserve.tables.labels import LabelMatcher, NaValues
@@ -82,7 +82,8 @@ def read_labelled(source: Source, request: Request, resources: Resources) -> Lab
 
     reading = _Reading(request, resources)
     with open_table(source, reading.wanted, resources.limits, resources.threads) as table:
-        for part in table.map(reading.score):
+        classifiers = [scorer.classifier for scorer in request.scorers]
+        for part in score_table(table, classifiers, reading.encode, reading.score, resources.limits):
             reading.keep(part)
         return reading.finish(table.notes)
 
@@ -135,8 +136,12 @@ class _Reading:
     def _is_missing(self, label: str) -> bool:
         return label in self._label_na and self._matcher.find(label) is None
 
-    def score(self, block: Block) -> _Part:
+    def encode(self, classifier: Classifier, block: Block) -> Floats:
+        return classifier.encoder.of_block(block, self._position, self._request_na)
+
+    def score(self, encoded: Encoded) -> _Part:
         """The heavy part, which runs on any thread."""
+        block = encoded.block
         labelled = np.ones(len(block.numbers), bool)
         for texts in (block.texts[column.name] for column in self.wanted.texts):
             labelled &= np.array([not self._is_missing(label) for label in texts.values] + [False])[
@@ -144,10 +149,9 @@ class _Reading:
             ]
         usable, incomplete, atypical = labelled.copy(), np.zeros_like(labelled), np.zeros_like(labelled)
         values, by_model = [], []
-        for classifier, priors in self._request.scorers:
-            x = classifier.encoder.of_block(block, self._position, self._request_na)
+        for (classifier, priors), x, unmeasured in zip(self._request.scorers, *encoded[1:], strict=True):
             with naming_lines(block):
-                scored = classifier.score(x, priors)
+                scored = classifier.score(x, priors, unmeasured, is_part=True)
             measured = scored.scores.observed > 0
             usable &= measured
             incomplete |= scored.scores.observed < x.shape[1]

@@ -1,6 +1,7 @@
 """A fitted model: a frozen value that scores rows, and the record of how well it does."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, NamedTuple
@@ -10,13 +11,14 @@ from typing_extensions import TypedDict
 
 from gdaserve.about import About
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.errors import InputError, Place
-from gdaserve.gaussian.atypical import is_atypical
+from gdaserve.errors import InputError, Place, require
 from gdaserve.gaussian.decisions import log_odds
 from gdaserve.gaussian.density import Scores
-from gdaserve.gaussian.discriminants import Discriminants, as_pooled, discriminants
+from gdaserve.gaussian.discriminants import Discriminants, discriminants, pooled_whitener
+from gdaserve.gaussian.explain import contributions, distance_contributions
+from gdaserve.gaussian.fit.kinds import KINDS, Kind
 from gdaserve.gaussian.fitting import Fit
-from gdaserve.gaussian.kinds import KINDS, Kind
+from gdaserve.gaussian.outliers import is_atypical
 from gdaserve.metrics.results import Assessment
 from gdaserve.metrics.summary import Summary
 from gdaserve.models.accounting import Rows
@@ -28,6 +30,7 @@ from gdaserve.phrases import quote
 from gdaserve.tables.wanted import Column
 
 NEARLY_AS_MUCH = 0.8
+BY_CHANCE = 0.01
 
 
 class PanelSize(TypedDict):
@@ -48,6 +51,7 @@ class Scored(NamedTuple):
     scores: Scores
     log_odds: Floats
     atypical: Flags
+    columns: Floats  # the rows as the density takes them
 
 
 class OutOfRangeError(InputError):
@@ -81,18 +85,26 @@ class Classifier:
     is_partial: bool = False  # its covariance is known only along the discriminants
 
     def __post_init__(self) -> None:
-        shape = len(self.classes), len(self.features)
-        require((len(set(self.classes)), len(set(self.features))) == shape, "a name comes twice")
+        classes, features = len(self.classes), len(self.features)
         require(
-            all(len(each.fitted_levels) > 1 for each in self.inputs if each.levels), "a text has one level"
+            (len(set(self.classes)), len(set(self.features))) == (classes, features), "a name comes twice"
         )
-        shape = len(self.classes), len(self.encoder.coding.owners)
-        require(self.fit.density.means.shape == shape, "the density is not of these classes and features")
+        is_positive_valid = classes > 2 if self.positive is None else self.positive in range(classes)
+        require(is_positive_valid, "no class is positive")
+        is_own = self.fit.density.means.shape == (classes, len(self.encoder.coding.owners))
+        require(
+            is_own and len(self.fit.centres) == features, "the density is not of these classes and features"
+        )
+        for by_class in (self.priors, self.priors if self.counts is None else self.counts):
+            is_valid = by_class.shape == (classes,) and bool((by_class > 0).all())
+            require(is_valid, "the priors or the counts are not one above 0 for each class")
         require(abs(self.priors.sum() - 1) < 1e-9, "the priors do not sum to 1")
+        is_by_class = all(len(each.gap_shares) in (0, len(self.classes)) for each in self.inputs)
+        require(is_by_class, "a feature's gaps do not have a share for each class")
         costs = self.decision.rule(self.positive).costs
         require(costs is None or len(costs) == len(self.classes), "the costs are not one for each class")
         if KINDS[self.kind].has_discriminants:
-            as_pooled(self.fit.density)
+            pooled_whitener(self.fit.density)
 
     @cached_property
     def features(self) -> tuple[str, ...]:
@@ -128,20 +140,44 @@ class Classifier:
     def class_name(self, index: int | None) -> str | None:
         return None if index is None else self.classes[index]
 
-    def score(self, x: Floats, priors: Floats) -> Scored:
-        """Score the rows of `x`, as the encoder gives them. NaN means not measured."""
+    def score(
+        self, x: Floats, priors: Floats, unmeasured: Collection[str] = (), *, is_part: bool = False
+    ) -> Scored:
+        """Score the rows of `x`, as the encoder gives them, with NaN for a gap.
+
+        The gaps of `unmeasured` features are never evidence. `is_part` says that the rows belong to a longer
+        table, whose equal rows have to tie.
+        """
         if self.is_partial and np.isnan(x).any():
             raise self.partial_error("Scoring a row with a missing value")
         coding = self.encoder.coding
-        scores = self.fit.density.score(columns := coding.expand(x))
+        columns = coding.expand(
+            x, [at for at in self.encoder.informative_gaps if self.features[at] in unmeasured]
+        )
+        scores = self.fit.density.score(columns, is_part=is_part)
         if np.count_nonzero(finite := np.isfinite(scores.log_densities)) < finite.size:
             raise OutOfRangeError(self, x, int(finite.all(axis=1).argmin()))
         atypical = is_atypical(scores, self.fit.cutoff, columns.shape[1])
-        if coding.has_text:  # features are counted from here on, and not dummies
+        if not coding.is_plain:  # features are counted from here on, and not columns
             scores = scores._replace(observed=np.count_nonzero(~np.isnan(columns[:, coding.starts]), axis=1))
         if np.count_nonzero(far := self.fit.ranges.far(x)):
             atypical[np.flatnonzero(far) // x.shape[1]] = True  # quicker than a reduction along short rows
-        return Scored(scores, log_odds(scores.log_densities, priors), atypical)
+        return Scored(scores, log_odds(scores.log_densities, priors), atypical, columns)
+
+    def unmeasured(self, empty: Collection[str], rows: int) -> set[str]:
+        """Of the features that are `empty` in all rows of a table, those that count as not measured.
+
+        That is all of them, unless a feature's gaps are evidence, and the rows are so few that they may well
+        all lack it by chance.
+        """
+        return {
+            feature.name
+            for feature in self.inputs
+            if feature.name in empty
+            and not (
+                feature.gap_shares and (rows == 1 or (self.priors @ feature.gap_shares) ** rows > BY_CHANCE)
+            )
+        }
 
     def partial_error(self, purpose: str) -> InputError:
         return InputError(
@@ -149,23 +185,26 @@ class Classifier:
             "convert one that was fitted with store_covariance=True",
         )
 
-    def at_fault(self, x: Floats, squared_distances: Floats) -> Flags:
-        """The features that make each of these rows atypical.
+    def at_fault(self, x: Floats, scored: Scored, rows: Flags) -> Flags:
+        """The features that make each of the chosen `rows` atypical.
 
         They are its far values. If it has none, it is the combination that is odd, and they are the features
         without which it would be most nearly typical.
         """
-        far = self.fit.ranges.far(x)
-        if len(odd := np.flatnonzero(~far.any(axis=1))):
-            coding, nearest = self.encoder.coding, squared_distances[odd].argmin(axis=1)
-            owed = coding.fold(self.fit.density.surprises(coding.expand(x[odd]), nearest))
-            far[odd] = owed >= NEARLY_AS_MUCH * owed.max(axis=1, keepdims=True)
+        far = self.fit.ranges.far(x[rows])
+        if (is_odd := ~far.any(axis=1)).any():
+            odd = np.flatnonzero(rows)[is_odd]
+            nearest = scored.scores.squared_distances[odd].argmin(axis=1)
+            owed = self.encoder.coding.by_feature(
+                distance_contributions(self.fit.density, scored.columns[odd], nearest)
+            )
+            far[is_odd] = owed >= NEARLY_AS_MUCH * owed.max(axis=1, keepdims=True)
         return far
 
-    def contributions(self, x: Floats, priors: Floats, target: Ints) -> tuple[Floats, Floats]:
+    def contributions(self, scored: Scored, priors: Floats, target: Ints) -> tuple[Floats, Floats]:
         """Each feature's share of `target`'s log-odds, and the baseline."""
-        shares, baseline = self.fit.density.contributions(self.encoder.coding.expand(x), priors, target)
-        return self.encoder.coding.fold(shares), baseline
+        shares, baseline = contributions(self.fit.density, scored.columns, priors, target)
+        return self.encoder.coding.by_feature(shares), baseline
 
     def remoteness(self, x: Floats) -> Floats:
         """How many standard deviations each value lies from the training mean."""
@@ -213,6 +252,22 @@ class Model(Classifier):
     strengths: Mapping[str, float] = field(default_factory=dict)
     selection: Selection | None = None
     validation: Validation | None = None
+    exposes_rows: bool = False  # a mixture of format 2, from which training rows can be computed
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(re.fullmatch("[0-9a-f]{16}", self.version) is not None, "the version is no digest")
+        require(self.bins.keys() <= set(self.features), "some bins are of no feature")
+        require(self.example.shape == (len(self.features),), "the example is not of these features")
+        is_known = all(self.example[at] in range(len(self.inputs[at].levels)) for at in self.encoder.texts)
+        require(is_known, "the example has a text that is no level")
+        if isinstance(evidence := self.validation and self.validation.evidence, TestScores):
+            is_whole = evidence.log_odds.shape == (len(evidence.actual), len(self.classes))
+            require(
+                is_whole and set(evidence.actual) <= {*range(len(self.classes))}, "a test row has no class"
+            )
+        elif isinstance(evidence, Sequence):
+            require(len(evidence) == len(self.classes), "a class has no summary")
 
     @cached_property
     def all_bins(self) -> Bins:
@@ -223,8 +278,3 @@ def rounded_example(means: Floats, fit: Fit) -> Floats:
     """A class's means, with no more digits than matter."""
     digits = 3 - np.floor(np.log10(fit.spreads)).astype(int)
     return np.array([round(mean, digit) for mean, digit in zip(means.tolist(), digits.tolist(), strict=True)])
-
-
-def require(condition: bool, otherwise: str) -> None:
-    if not condition:
-        raise ValueError(otherwise)

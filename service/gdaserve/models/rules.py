@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from gdaserve.arrays import Floats
-from gdaserve.errors import InputError, Remedy
-from gdaserve.gaussian.cuts import Goal
-from gdaserve.gaussian.decisions import Rule
+from gdaserve.errors import InputError, Remedy, require
+from gdaserve.gaussian.decisions import Goal, Rule
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,10 @@ class OwnRule:
     costs: tuple[float, ...] | None = None
     min_sensitivity: float | None = None
     min_specificity: float | None = None
+
+    def __post_init__(self) -> None:
+        require(self.threshold is None or 0 <= self.threshold <= 1, "the threshold is no posterior")
+        require(all(cost > 0 for cost in self.costs or ()), "a cost is not above 0")
 
     @property
     def has_cut(self) -> bool:

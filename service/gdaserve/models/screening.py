@@ -1,16 +1,25 @@
 """Checks on a file as a whole: is it like the training data, and is it the training data itself?"""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import AtypicalError, InputError, Remedy
+from gdaserve.limits import Limits
+from gdaserve.models.accounting import check_answer_size
 from gdaserve.models.model import Classifier, OutOfRangeError, Scored
 from gdaserve.phrases import count, names, quote, series
 from gdaserve.tables.wanted import Block
+
+if TYPE_CHECKING:
+    from gdaserve.tables.reader import Table
+
+Result = TypeVar("Result")
 
 SAMPLE_ROWS = 2000
 SAME_MEAN = 1e-6  # in standard deviations
@@ -27,6 +36,56 @@ def naming_lines(block: Block) -> Iterator[None]:
         raise InputError(
             f"Line {line}: {error.cause}", *error.remedies, place=error.place._replace(line=line)
         ) from None
+
+
+class Encoded(NamedTuple):
+    """A block, with its rows as each model takes them and the features that each finds not measured."""
+
+    block: Block
+    rows: list[Floats]
+    unmeasured: Sequence[Collection[str]]
+
+
+def score_table(
+    table: "Table",
+    classifiers: Sequence[Classifier],
+    encode: Callable[[Classifier, Block], Floats],
+    score: Callable[[Encoded], Result],
+    limits: Limits,
+) -> Iterator[Result]:
+    """`score` each block of the table, in order.
+
+    A gap may be evidence, but a column that is empty in the whole table was simply not measured. So blocks
+    wait, for as long as such a column has shown no value.
+    """
+
+    def first_pass(block: Block) -> tuple[Encoded, set[str]] | list[Result]:
+        encoded = Encoded(block, [encode(each, block) for each in classifiers], [()] * len(classifiers))
+        empty = {
+            classifier.features[at]
+            for classifier, x in zip(classifiers, encoded.rows, strict=True)
+            for at in classifier.encoder.informative_gaps
+            if np.isnan(x[:, at]).all()
+        }
+        return (encoded, empty) if empty else [score(encoded)]
+
+    waiting: deque[Encoded] = deque()
+    empty, rows = {name for each in classifiers for name in each.features}, 0
+    for outcome in table.map(first_pass):
+        if isinstance(outcome, tuple):
+            waiting.append(outcome[0])
+            empty, rows = empty & outcome[1], rows + len(outcome[0].block.numbers)
+            if empty:
+                check_answer_size(rows, sum(len(each.features) for each in classifiers), limits)
+                continue
+        empty = set()
+        while waiting:
+            yield score(waiting.popleft())
+        yield from outcome if isinstance(outcome, list) else ()
+    while waiting:
+        yield score(
+            waiting.popleft()._replace(unmeasured=[each.unmeasured(empty, rows) for each in classifiers])
+        )
 
 
 class _Sample:
@@ -77,8 +136,11 @@ class Screening:
             return []
         model = f"the model {quote(classifier.name)}"
         notes = classifier.encoder.pooled_note(self._pooled.tolist()) if classifier.encoder.has_pools else []
-        if empty := [classifier.features[at] for at in (self._gaps == rows).nonzero()[0]]:
+        unmeasured = self._unmeasured()
+        if empty := [name for name in self._empty() if name in unmeasured]:
             notes.append(f"The file has no value at all under {names(empty, 20)}, so {model} did without.")
+        if empty := [name for name in self._empty() if name not in unmeasured]:
+            notes.append(f"No row has a value under {names(empty, 20)}, which {model} takes as evidence.")
 
         trained_on = math.inf if classifier.counts is None else sum(classifier.counts.tolist())
         off_scale = classifier.fit.ranges.off_scale(self._all.rows, trained_on)
@@ -110,12 +172,18 @@ class Screening:
             features=features,
         )
 
+    def _empty(self) -> list[str]:
+        return [self._classifier.features[at] for at in np.flatnonzero(self._gaps == self._all.seen)]
+
+    def _unmeasured(self) -> set[str]:
+        empty = set(self._empty())
+        return self._classifier.unmeasured(empty, self._all.seen) if empty else empty
+
     def _values_at_fault(self) -> dict[int, Floats]:
         """By column, for the columns that account for most of the atypical rows, the worst first."""
         x = self._atypical.rows
-        at_fault = self._classifier.at_fault(
-            x, self._classifier.score(x, self._classifier.priors).scores.squared_distances
-        )
+        scored = self._classifier.score(x, self._classifier.priors, self._unmeasured())
+        at_fault = self._classifier.at_fault(x, scored, np.ones(len(x), bool))
         rows = at_fault.sum(axis=0)
         worst_first = np.argsort(-rows, kind="stable").tolist()
         return {at: x[at_fault[:, at], at] for at in worst_first if 4 * rows[at] > rows.max()}

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, ValidationError, model_validator
 
 from gdaserve.errors import ModelError
-from gdaserve.gaussian.kinds import KINDS, Kind
+from gdaserve.gaussian.fit.kinds import KINDS, Estimator, Kind
 from gdaserve.models.fields import (
     Codes,
     Encoding,
@@ -57,6 +57,8 @@ class FitSettings(Schema):
     """Further spellings or codes of "missing", in features and label, such as `-999,UNK`."""
     group: Name | None = None
     """The column that names the subject, or `none`. Without it, an id column whose values repeat."""
+    informative_gaps: bool = True
+    """For `auto` and `mixture`: whether a gap may itself be evidence, if training shows that it is."""
     select: Annotated[int, Field(ge=1), NotFlag] | None = None
     """Use only this many features, chosen by the fit."""
     positive: Name | None = None
@@ -99,8 +101,8 @@ class FitSettings(Schema):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for name in self.of_kind():
-            if name not in KINDS[self.kind].settings:
+        for name in [name for method in KINDS.values() for name in method.settings]:
+            if getattr(self, name) is not None and name not in KINDS[self.kind].settings:
                 takers = [kind for kind, method in KINDS.items() if name in method.settings]
                 raise ValueError(f"'{name}' applies to the kind {names(takers)} only")
         if len(rules := [name for name in RULES if getattr(self, name) is not None]) > 1:
@@ -109,10 +111,13 @@ class FitSettings(Schema):
             raise ValueError("give 'features' or 'exclude', not both")
         return self
 
-    def of_kind(self) -> dict[str, Any]:
-        """The settings that were given, of those that only some kinds take."""
-        special = {name for method in KINDS.values() for name in method.settings}
-        return self.model_dump(include=special, exclude_none=True)
+    def estimator(self) -> Estimator:
+        settings = self.model_dump(include={*KINDS[self.kind].settings}, exclude_none=True)
+        return Estimator(self.kind, settings, self.select)
+
+    @property
+    def uses_gaps(self) -> bool:
+        return self.informative_gaps and KINDS[self.kind].uses_gaps
 
     def digest(self, data_digest: str, test_digest: str | None) -> str:
         """A digest of the settings and of the files' contents. Where the files lie plays no part.

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
-from gdaserve.gaussian.cuts import cuts_apart
-from gdaserve.gaussian.decisions import Rule, decide, log_odds
-from gdaserve.gaussian.held_out import HeldOut
+from gdaserve.gaussian.decisions import Rule, decide, leave_one_out_cuts, log_odds
+from gdaserve.gaussian.validation.held_out import Validated
 from gdaserve.metrics.assessment import assess
 from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.models.accounting import Resources, Rows
@@ -27,67 +26,59 @@ from gdaserve.tables.wanted import Column, Wanted
 if TYPE_CHECKING:
     from gdaserve.tables.training import TrainingTable
 
-ROWS_PER_PATTERN, MOST_PATTERNS = 10, 100
 MOST_TEST_SCORES = 200_000  # past this a fitted file keeps summaries, to stay small
 
 
 class HeldScores(NamedTuple):
-    """The training rows that were scored as if new. `predicted` follows the model's rule."""
+    """The training rows that were scored as if new. `predicted` follows the model's rule.
 
-    held: HeldOut
+    `folds` are from 1, or None in leave-one-out.
+    """
+
+    method: str
     lines: Ints
     actual: Ints
     subjects: Ints | None
+    folds: Ints | None
     incomplete: int
+    atypical: int
     log_odds: Floats
     predicted: Ints
-    patterns: Ints | None
 
 
-def held_scores(classifier: Classifier, held: HeldOut, table: "TrainingTable") -> HeldScores:
-    """A cut that the fit is to choose is chosen away from each row that it decides."""
-    rows, groups = slice(None) if held.rows is None else held.rows, table.subjects.groups
+def held_scores(classifier: Classifier, validated: Validated, table: "TrainingTable") -> HeldScores:
+    """A cut that the fit is to choose is chosen away from each row that it decides.
+
+    A row that has none of the chosen features is left out, as it would get no prediction.
+    """
+    held, groups = validated.held_out, table.subjects.groups
+    is_used = ~np.all(np.isnan(table.x), axis=1)[held.rows] if table.incomplete.any() else slice(None)
+    rows = held.rows[is_used]
     actual, subjects = table.y[rows], None if groups is None else groups[rows]
-    odds, positive = log_odds(held.log_densities, classifier.priors), classifier.positive
+    odds, positive = log_odds(held.log_densities[is_used], classifier.priors), classifier.positive
     rule = classifier.decision.rule(positive)
     if goal := classifier.decision.goal:
-        rule = Rule(
-            positive, threshold_log_odds=cuts_apart(odds[:, positive], actual == positive, subjects, goal)
-        )
-    incomplete = int(table.incomplete[rows].sum())
+        cuts = leave_one_out_cuts(odds[:, positive], actual == positive, subjects, goal)
+        rule = Rule(positive, threshold_log_odds=cuts)
     return HeldScores(
-        held,
-        table.lines[rows],
-        actual,
-        subjects,
-        incomplete,
-        odds,
-        decide(odds, rule),
-        _patterns(table.x, rows),
+        method=held.method + " by subject" * (subjects is not None),
+        lines=table.lines[rows],
+        actual=actual,
+        subjects=subjects,
+        folds=None if held.folds is None else held.folds[is_used],
+        incomplete=int(table.incomplete[rows].sum()),
+        atypical=int(validated.atypical[is_used].sum()),
+        log_odds=odds,
+        predicted=decide(odds, rule),
     )
 
 
-def _patterns(x: Floats, rows: slice | Ints) -> Ints | None:
-    """Each row's combination of values, if there are few of them, as in a checklist."""
-    from gdaserve.tables.training.subjects import row_hashes  # loading fitted models needs no pyarrow
-
-    for some in (x[: ROWS_PER_PATTERN * MOST_PATTERNS], x):
-        distinct, patterns = np.unique(row_hashes(some), return_inverse=True)
-        if len(distinct) * ROWS_PER_PATTERN > len(some):
-            return None
-    return patterns[rows]
-
-
 def on_held_out(classifier: Classifier, scores: HeldScores, skipped: int) -> Validation:
-    atypical = int(scores.held.atypical.sum())
-    rows = Rows(used=len(scores.actual), incomplete=scores.incomplete, skipped=skipped, atypical=atypical)
+    rows = Rows(
+        used=len(scores.actual), incomplete=scores.incomplete, skipped=skipped, atypical=scores.atypical
+    )
     notes = [f"{count(skipped, 'row')} had no label or nothing measured."] if skipped else []
-    odds, method = scores.log_odds, scores.held.method
-    if scores.patterns is not None:
-        # Holding a row out breaks every tie against its own class, which can put the AUC far below 0.5.
-        sums = np.column_stack([np.bincount(scores.patterns, each) for each in odds.T])
-        odds = sums[scores.patterns] / np.bincount(scores.patterns)[scores.patterns, None]
-        notes.append("Many rows are equal, so for the AUC and the losses they share their mean score.")
+    odds, method = scores.log_odds, scores.method
     return _validate(classifier, method, scores.actual, odds, scores.predicted, rows, notes, scores.subjects)
 
 
@@ -109,7 +100,9 @@ def on_test(
     odds = tested.log_odds[0]
     # A row's score does not depend on what it is scored with, so equal rows show as equal scores.
     chunks = np.array_split(table.x, 1 + table.x.size // 2_000_000)
-    trained = np.concatenate([classifier.score(rows, classifier.priors).log_odds[:, 0] for rows in chunks])
+    trained = np.concatenate(
+        [classifier.score(rows, classifier.priors, is_part=True).log_odds[:, 0] for rows in chunks]
+    )
     shared, notes = int(np.isin(odds[:, 0], trained).sum()), tested.notes
     if seen and table.subjects.column:
         notes.append(

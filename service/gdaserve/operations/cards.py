@@ -6,10 +6,9 @@ from dataclasses import asdict
 from functools import cache
 
 from gdaserve.arrays import Floats
-from gdaserve.gaussian.mixture import Mixture
 from gdaserve.metrics.results import CONFIDENCE
+from gdaserve.models.catalog import Catalog, builtin
 from gdaserve.models.data_sets import Origin
-from gdaserve.models.folder import Catalog, builtin
 from gdaserve.models.model import Model, TestScores
 from gdaserve.operations.options import DecisionOptions
 from gdaserve.operations.predictor import Predictor, identify
@@ -59,6 +58,8 @@ def card(model: Model) -> Card:
     if model.encoder.texts:
         result["levels"] = {each.name: list(each.levels) for each in model.inputs if each.levels}
         result["pooled"] = [each.name for each in model.inputs if each.pool]
+    if gaps := informative_gaps(model):
+        result["informative_gaps"] = gaps
     if model.na_values:
         result["na_values"] = list(model.na_values)
     if decision := Predictor.of(model, DecisionOptions()).decision():
@@ -85,16 +86,21 @@ def card(model: Model) -> Card:
 
 
 def mixtures(model: Model) -> list[MixtureMember]:
-    """The members that have a say, if the model is a mixture."""
-    if not isinstance(density := model.fit.density, Mixture):
+    """The members that have a weight, if the model is a mixture."""
+    if not (pooling := model.fit.density.pooling):
         return []
     return [
         MixtureMember(
-            components=len(each.weights), covariances=each.normal.tag, transform=each.is_transformed, say=say
+            components=len(each.means), covariances=each.form, transform=each.is_transformed, say=weights[0]
         )
-        for each, say in zip(density.members, density.says.tolist(), strict=True)
-        if say
+        for each, weights in zip(model.fit.density.members, pooling.weights.T.tolist(), strict=True)
+        if any(weights)
     ]
+
+
+def informative_gaps(model: Model) -> dict[str, dict[str, float]]:
+    features = [model.inputs[at] for at in model.encoder.informative_gaps]
+    return {each.name: dict(zip(model.classes, each.gap_shares, strict=True)) for each in features}
 
 
 def validation(model: Model) -> CardValidation | None:

@@ -8,8 +8,8 @@ import numpy as np
 from gdaserve.arrays import Ints
 from gdaserve.errors import ColumnsError, InputError, LabelsError, Place, Remedy
 from gdaserve.models.accounting import Resources
+from gdaserve.models.catalog import Catalog
 from gdaserve.models.class_names import ClassNames
-from gdaserve.models.folder import Catalog
 from gdaserve.models.labelled import Labelled, Labels, Request, read_labelled
 from gdaserve.models.model import Model
 from gdaserve.operations.options import LabelOptions

@@ -1,21 +1,28 @@
 """Every kind of model, validated on the same folds."""
 
-from typing import NotRequired
+from dataclasses import replace
+from typing import TYPE_CHECKING, NotRequired
 
+import numpy as np
 from typing_extensions import TypedDict
 
 from gdaserve.errors import FitError, InputError
+from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.decisions import log_odds
-from gdaserve.gaussian.estimators import Progress, quiet
-from gdaserve.gaussian.kinds import KINDS
-from gdaserve.gaussian.panels import on_shared_folds
-from gdaserve.metrics.paired import estimates, with_intervals
+from gdaserve.gaussian.fit.kinds import KINDS, Estimator
+from gdaserve.gaussian.fitting import Problem
+from gdaserve.gaussian.validation.cross_validation import Progress, quiet
+from gdaserve.gaussian.validation.held_out import hold_out, validation_folds
+from gdaserve.metrics.paired import Average, estimates, with_intervals
 from gdaserve.metrics.results import CONFIDENCE, Metric
 from gdaserve.models.accounting import Resources
 from gdaserve.models.data_sets import Origin, read_data_set
 from gdaserve.models.spec import RULES, FitSettings
-from gdaserve.models.trainer import prepare
+from gdaserve.models.training import prepare
 from gdaserve.phrases import quote
+
+if TYPE_CHECKING:
+    from gdaserve.tables.training import TrainingTable
 
 # The settings of a fit that have no bearing on a comparison.
 NOT_COMPARED = ("kind", "blend", "shrinkage", "description", "public_test", "allow_atypical", *RULES)
@@ -51,16 +58,28 @@ def compare(
         raise InputError(f"The setting {quote(unwanted[0])} does not apply to a comparison.", "leave it out")
     table = read_data_set(origin, settings, resources, progress).table
     problem, _, _, priors = prepare(table, settings)
-    found, refusals = {}, {}
-    for kind in KINDS:
+    folds, without_gaps = validation_folds(problem.data), _without_gap_evidence(problem, table)
+    found: dict[str, dict[str, Average]] = {}
+    refusals = {}
+    for kind, method in KINDS.items():
+        own, estimator = (
+            problem if method.uses_gaps else without_gaps,
+            Estimator(kind, select=settings.select),
+        )
+        progress(f"Cross-validating {kind}")
+        if (meant := estimator.for_table(own.data)).kind in found:
+            found[kind] = found[meant.kind]
+            continue
         try:
-            trial = on_shared_folds(problem._replace(kind=kind), settings.select, progress)
+            own.estimate(estimator)  # it refuses what a fit would refuse
         except FitError as error:
             refusals[kind] = error
             continue
-        (logs,), actual = trial.log_densities.values(), problem.y[trial.rows]
-        subjects = None if problem.groups is None else problem.groups[trial.rows]
-        found[kind] = estimates(log_odds(logs, priors), actual, subjects)
+        held = hold_out(
+            meant.fit, replace(folds, data=replace(folds.data, table=own.data.table, coding=own.coding))
+        )
+        actual, subjects = problem.y[held.rows], None if problem.groups is None else problem.groups[held.rows]
+        found[kind] = estimates(log_odds(held.log_densities, priors), actual, subjects)
     if not found:
         raise refusals["auto"]
 
@@ -87,7 +106,7 @@ def compare(
     )
     is_chance = kinds[recommended]["metrics"]["auc"].get("lower", 0) <= 0.5
     return {
-        "method": f"{trial.folds}-fold cross-validation{'' if subjects is None else ' by subject'}",
+        "method": held.method + " by subject" * (subjects is not None),
         "rows": len(actual),
         "confidence": CONFIDENCE,
         "kinds": kinds,
@@ -98,6 +117,17 @@ def compare(
         "left_out": table.left_out,
         "notes": table.notes,
     }
+
+
+def _without_gap_evidence(problem: Problem, table: "TrainingTable") -> Problem:
+    """The problem as a fit would give it to a kind for which a gap is never evidence."""
+    from gdaserve.tables.training.selection import is_mostly_missing
+
+    if not len(problem.coding.indicators):
+        return problem
+    is_kept = ~is_mostly_missing(problem.x) | np.isin(table.features, table.vouched)
+    plain = replace(problem, coding=Coding(problem.coding.levels.tolist()))
+    return plain.of_features(np.flatnonzero(is_kept).tolist())
 
 
 def _is_close(differences: dict[str, Metric], least_loss: float) -> bool:

@@ -14,7 +14,7 @@ from gdaserve.metrics.curve import ScaleOf
 from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Curve
 from gdaserve.models.accounting import Resources, Rows
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.models.labelled import Labelled, Request, Scorer, read_labelled
 from gdaserve.models.model import Model
 from gdaserve.operations.columns import read_columns

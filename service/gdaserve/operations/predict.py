@@ -1,6 +1,6 @@
 """Predictions for every row of a file, or of a long list of instances: all of them, or an error."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import InputError, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.models.accounting import Resources, Rows, Skipped, check_answer_size
-from gdaserve.models.folder import Catalog
-from gdaserve.models.model import OutOfRangeError, Scored
-from gdaserve.models.screening import Screening, naming_lines
+from gdaserve.models.catalog import Catalog
+from gdaserve.models.model import Classifier, OutOfRangeError, Scored
+from gdaserve.models.screening import Encoded, Screening, naming_lines, score_table
 from gdaserve.operations.options import PredictOptions
 from gdaserve.operations.predictor import Predictions, Predictor
 from gdaserve.operations.tally import tally
@@ -92,14 +92,18 @@ def predict_file(
     positions = {column.name: at for at, column in enumerate(wanted.numbers)}
     na, tallies = NaValues(options.na_values or ()), []
 
-    def score(block: Block) -> ScoredBlock:
-        scored = score_block(predictor, block, model.encoder.of_block(block, positions, na))
+    def encode(classifier: Classifier, block: Block) -> Floats:
+        return classifier.encoder.of_block(block, positions, na)
+
+    def score(encoded: Encoded) -> ScoredBlock:
+        scored = score_block(predictor, encoded.block, encoded.rows[0], encoded.unmeasured[0], is_part=True)
         if tallied:
             tallies.append(tally(model, scored.x, scored.predictions.classes, scored.predictions.atypical))
         return scored
 
     with open_table(source, wanted, resources.limits, resources.threads) as table:
-        answer = answer_blocks(predictor, table.map(score), options, resources.limits)
+        blocks = score_table(table, [model], encode, score, resources.limits)
+        answer = answer_blocks(predictor, blocks, options, resources.limits)
     return replace(answer, notes=[*table.notes, *(answer.notes or ())], tallies=tallies)
 
 
@@ -110,9 +114,11 @@ class ScoredBlock(NamedTuple):
     predictions: Predictions
 
 
-def score_block(predictor: Predictor, block: Block, x: Floats) -> ScoredBlock:
+def score_block(
+    predictor: Predictor, block: Block, x: Floats, unmeasured: Collection[str] = (), *, is_part: bool = False
+) -> ScoredBlock:
     with naming_lines(block):
-        scored = predictor.model.score(x, predictor.priors)
+        scored = predictor.model.score(x, predictor.priors, unmeasured, is_part=is_part)
         return ScoredBlock(block, x, scored, predictor.conclude(x, scored))
 
 

@@ -31,8 +31,8 @@ class Explanation(NamedTuple):
 class Predictions(NamedTuple):
     """Column by column, for a block of rows.
 
-    A row with nothing measured has the class −1, and NaN for its numbers. `missing`, `at_fault` and
-    `pooled` mark features, and are None where no row has any.
+    A row with nothing measured has the class −1, and NaN for its numbers. `missing`, `at_fault`,
+    `pooled` and `informative_gaps` mark features, and are None where no row has any.
     """
 
     classes: Ints
@@ -42,6 +42,7 @@ class Predictions(NamedTuple):
     missing: Flags | None
     at_fault: Flags | None
     pooled: Flags | None
+    informative_gaps: Flags | None
     explanation: Explanation | None
 
     def take(self, rows: slice) -> "Predictions":
@@ -53,6 +54,7 @@ class Predictions(NamedTuple):
             None if self.missing is None else self.missing[rows],
             None if self.at_fault is None else self.at_fault[rows],
             None if self.pooled is None else self.pooled[rows],
+            None if self.informative_gaps is None else self.informative_gaps[rows],
             self.explanation and Explanation(*(column[rows] for column in self.explanation)),
         )
 
@@ -176,10 +178,10 @@ class Predictor:
             log_odds = scored.log_odds[np.arange(len(x)), classes]
         else:
             log_odds = scored.log_odds[:, positive].copy()
-        missing = at_fault = None
+        missing = at_fault = informative = None
         if np.count_nonzero(atypical := scored.atypical):
             at_fault = np.zeros(x.shape, dtype=bool)
-            at_fault[atypical] = self.model.at_fault(x[atypical], scored.scores.squared_distances[atypical])
+            at_fault[atypical] = self.model.at_fault(x, scored, atypical)
         chances = posteriors(scored.log_odds)
         explanation = self._explain(x, scored, classes) if self.explain else None
         if scored.scores.has_gaps:
@@ -187,14 +189,25 @@ class Predictor:
             classes[unmeasured] = -1
             for numbers in (chances, log_odds, *(explanation or ())):
                 numbers[unmeasured] = np.nan
+            if self.explain and len((coding := self.model.encoder.coding).indicators):
+                informative = np.zeros(x.shape, dtype=bool)
+                informative[:, coding.has_indicator] = scored.columns[:, coding.indicators] == 1
         return Predictions(
-            classes, chances, log_odds, atypical, missing, at_fault, self.model.encoder.pooled(x), explanation
+            classes,
+            chances,
+            log_odds,
+            atypical,
+            missing,
+            at_fault,
+            self.model.encoder.pooled(x),
+            informative,
+            explanation,
         )
 
     def _explain(self, x: Floats, scored: Scored, classes: Ints) -> Explanation:
         density = self.model.fit.density
         target = classes if self.rule.positive is None else np.full(len(x), self.rule.positive)
-        shares, baseline = self.model.contributions(x, self.priors, target)
+        shares, baseline = self.model.contributions(scored, self.priors, target)
         if not (finite := np.isfinite(shares).all(axis=1) & np.isfinite(baseline)).all():
             raise OutOfRangeError(self.model, x, int(finite.argmin()))
         lines = self.discriminants
@@ -203,7 +216,5 @@ class Predictor:
             np.sqrt(scored.scores.squared_distances),
             shares,
             baseline,
-            np.empty((len(x), 0))
-            if lines is None
-            else discriminant_scores(density, lines, self.model.encoder.coding.expand(x)),
+            np.empty((len(x), 0)) if lines is None else discriminant_scores(density, lines, scored.columns),
         )

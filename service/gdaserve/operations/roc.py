@@ -16,7 +16,7 @@ from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Comparison, Curve, NoCurve
 from gdaserve.metrics.summary import Summary
 from gdaserve.models.accounting import Resources, Rows
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.models.labelled import Labelled, Request, Scorer, read_labelled
 from gdaserve.models.model import Model, TestScores, Validation
 from gdaserve.operations.columns import column_of, read_columns

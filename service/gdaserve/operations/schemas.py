@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 from typing_extensions import TypedDict
 
 from gdaserve.about import About
-from gdaserve.gaussian.kinds import Kind
+from gdaserve.gaussian.fit.kinds import Kind
 from gdaserve.metrics.results import Assessment, Comparison, Curve
 from gdaserve.models.accounting import Rows
 from gdaserve.models.model import Selection
@@ -48,6 +48,9 @@ class Prediction(_Classified):
     atypical_features: NotRequired[Annotated[list[str], About("The features that make it so.")]]
     missing: NotRequired[Annotated[list[str], About("The features that were not measured.")]]
     pooled: NotRequired[Annotated[list[str], About("The text features whose value counted as a rare one.")]]
+    informative_gaps: NotRequired[
+        Annotated[list[str], About("With `explain`: the missing features whose absence counted as evidence.")]
+    ]
     log_densities: NotRequired[
         Annotated[dict[str, float], About("With `explain`: by class.", {"B": -9.1, "M": -2.3})]
     ]
@@ -150,12 +153,12 @@ class Discriminant(TypedDict):
 
 
 class MixtureMember(TypedDict):
-    """One of the Gaussian mixtures whose evidence the model adds up."""
+    """One of the members whose evidence a mixture adds up."""
 
     components: Annotated[int, About("Its number of Gaussians.")]
     covariances: Annotated[str, About("The form of their covariances.")]
     transform: Annotated[bool, About("Whether it works on transformed features.")]
-    say: Annotated[float, About("The weight of its evidence.")]
+    say: Annotated[float, About("The weight of its evidence, in a row with no gaps.")]
 
 
 class Chosen(TypedDict):
@@ -220,12 +223,27 @@ class Card(ModelSummary):
         Annotated[dict[str, list[str]], About("Each text feature's values.", {"site": ["north", "south"]})]
     ]
     pooled: NotRequired[Annotated[list[str], About("The text features that also take other values.")]]
+    informative_gaps: NotRequired[
+        Annotated[
+            dict[str, dict[str, float]],
+            About(
+                "The features whose absence is evidence, with each class's share of gaps in training.",
+                {"lactate": {"ill": 0.1, "well": 0.8}},
+            ),
+        ]
+    ]
     na_values: NotRequired[Annotated[list[str], About('Its own further spellings of "missing".')]]
     decision: NotRequired[
         Annotated[Decision, About("Its own rule, unless the most probable class is taken.")]
     ]
     strengths: NotRequired[
-        Annotated[dict[str, float], About("The features' shares of the evidence.", {"radius_mean": 0.6})]
+        Annotated[
+            dict[str, float],
+            About(
+                "Each feature's share of the held-out log score that is lost without it.",
+                {"radius_mean": 0.6},
+            ),
+        ]
     ]
     selection: NotRequired[Annotated[Selection, About("If the fit chose the features.")]]
     usual: Annotated[

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gdaserve.models.model import Model
-from gdaserve.operations.cards import mixtures, validation
+from gdaserve.operations.cards import informative_gaps, mixtures, validation
 from gdaserve.operations.schemas import CardValidation
 from gdaserve.phrases import count, names, quote, series, shorten
 from gdaserve.reports import text, wording
@@ -23,9 +23,17 @@ def summary(model: Model) -> str:
     lines.append(f"Features ({len(model.features)}): {names(model.features, 12)}")
     for feature in [each for each in model.inputs if each.levels][:5]:
         lines.append(f"  {quote(feature.name)} is text: {names(feature.fitted_levels, 8)}")
-    if len(model.strengths) > 1:
-        shares = [f"{quote(name)} {share:.0%}" for name, share in list(model.strengths.items())[:8]]
-        lines.append(f"Strongest features: {', '.join(shares)}")
+    if len(model.strengths) > 1 and any(model.strengths.values()):
+        strongest = [
+            f"{quote(name)} {share:.0%}" for name, share in list(model.strengths.items())[:8] if share
+        ]
+        lines.append(f"Strongest features: {', '.join(strongest)}")
+    for name, shares in list(informative_gaps(model).items())[:12]:
+        least, most = min(shares, key=shares.__getitem__), max(shares, key=shares.__getitem__)
+        lines.append(
+            f"A gap in {quote(name)} is evidence: it is missing in {shares[most]:.1%} of {quote(most)} "
+            f"and in {shares[least]:.1%} of {quote(least)} (the setting 'informative_gaps' turns this off)."
+        )
     lines += left_out_lines(model.left_out)
     positive = "none" if model.positive is None else quote(model.classes[model.positive])
     lines += [f"Classes: {classes}", f"Positive class: {positive} (the setting 'positive' chooses)"]

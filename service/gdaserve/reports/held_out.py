@@ -21,7 +21,7 @@ def write_scores(path: Path, classifier: Classifier, scores: HeldScores) -> None
         *(f"posterior_{name}" for name in classifier.classes),
         "log_odds",
     ]
-    folds = range(1, len(scores.actual) + 1) if scores.held.folds is None else scores.held.folds.tolist()
+    folds = range(1, len(scores.actual) + 1) if scores.folds is None else scores.folds.tolist()
     columns = scores.lines, scores.actual, scores.predicted, scores.log_odds, posteriors(scores.log_odds)
     with in_file(path), replacing(path) as file:
         file.write(b",".join(map(text_cell, header)) + b"\r\n")

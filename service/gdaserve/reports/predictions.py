@@ -100,6 +100,7 @@ class JsonWriter:
             (b',"atypical_features":', predictions.at_fault),
             (b',"missing":', predictions.missing),
             (b',"pooled":', predictions.pooled),
+            (b',"informative_gaps":', predictions.informative_gaps),
         ):
             if marked is not None:
                 template += b"%b"

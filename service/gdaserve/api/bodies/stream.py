@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
-from threading import Event
-from typing import TypeVar
+from tempfile import TemporaryFile
+from threading import Event, Lock
+from typing import BinaryIO, TypeVar
 
 from starlette.types import Message, Receive, Scope
 
@@ -19,7 +21,41 @@ from gdaserve.tables.json.parsing import is_json, is_json_lines
 T = TypeVar("T")
 
 PIECE_BYTES = MIB  # a body up to this size is taken whole, without a slot
-PIECES_AHEAD = 8  # a client's hanging up shows only after all that it sent before
+PIECES_AHEAD = 8  # in memory
+# A hang-up shows only after all that the client sent before it. So while the work is too slow to take a
+# piece within this time, the body is still read, and waits on disk.
+PIECE_SECONDS = 0.02
+
+
+class _Overflow:
+    """Pieces that wait in a temporary file. The event loop writes them, and a thread reads them in order."""
+
+    def __init__(self) -> None:
+        self._file: BinaryIO | None = None
+        self._lock, self._written, self._read = Lock(), 0, 0
+
+    def write(self, piece: bytes) -> int:
+        with self._lock:
+            self._file = self._file or TemporaryFile()  # noqa: SIM115  (closed by close)
+            self._file.seek(self._written)
+            self._file.write(piece)
+            self._file.flush()
+            self._written += len(piece)
+        return len(piece)
+
+    def read(self, size: int) -> bytes:
+        with self._lock:
+            if not self._file:
+                raise hung_up()
+            self._file.seek(self._read)
+            self._read += size
+            return self._file.read(size)
+
+    def close(self) -> None:
+        with self._lock, suppress(OSError):
+            file, self._file = self._file, None
+            if file:
+                file.close()
 
 
 class Body:
@@ -51,7 +87,8 @@ class Body:
         """Do heavy `work` in a slot. It may `read` the body meanwhile, and stops if the client hangs up."""
         await self.ticket.take_slot()
         self._loop, self._room = asyncio.get_running_loop(), asyncio.Semaphore(PIECES_AHEAD)
-        self._pieces: SimpleQueue[bytes | Exception] = SimpleQueue()
+        self._pieces: SimpleQueue[bytes | int | Exception] = SimpleQueue()  # an int is a size on disk
+        self._overflow = _Overflow()
         self._is_read = self.is_received
         stop = Event()
         feeding = asyncio.create_task(self._feed(stop))
@@ -62,13 +99,17 @@ class Body:
         finally:
             feeding.cancel()
             self._pieces.put(hung_up())  # for a thread that is still waiting
+            self._overflow.close()
 
     def read(self, size: int, /) -> bytes:
         while not (self.start or self._is_read):
             piece = self._pieces.get()
             if isinstance(piece, Exception):
                 raise piece
-            self._loop.call_soon_threadsafe(self._room.release)
+            if isinstance(piece, int):
+                piece = self._overflow.read(piece)
+            else:
+                self._loop.call_soon_threadsafe(self._room.release)
             self.start, self._is_read = piece, not piece
         data, self.start = self.start[:size], self.start[size:]
         return data
@@ -85,8 +126,7 @@ class Body:
         """Pass the body on, and then watch the client. It only ends with a reason to stop the work."""
         try:
             while not self.is_received:
-                await self._room.acquire()
-                self._pieces.put(await self._next_piece())
+                self._pieces.put(await self._admitted(await self._next_piece()))
             self._pieces.put(b"")
             while True:
                 self._take(await self._receive())
@@ -94,6 +134,18 @@ class Body:
             stop.set()
             self._pieces.put(error)
             return error
+
+    async def _admitted(self, piece: bytes) -> bytes | int:
+        """The piece itself once there is room for it in memory, or else its size on disk."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PIECE_SECONDS):
+                await self._room.acquire()
+            return piece
+        try:
+            return self._overflow.write(piece)
+        except OSError:  # with a full disk the request still succeeds, but a hang-up shows later
+            await self._room.acquire()
+            return piece
 
     async def _next_piece(self) -> bytes:
         chunks, total = [], 0

@@ -9,7 +9,7 @@ from gdaserve.api.bodies.stream import Body
 from gdaserve.api.negotiation import with_accepted
 from gdaserve.api.scopes import MULTIPART
 from gdaserve.errors import InputError, TooLargeError
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.operations.options import Options
 from gdaserve.tables.json.forms import read_rows
 from gdaserve.tables.wanted import Source

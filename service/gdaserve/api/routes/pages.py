@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from gdaserve.api.dependencies import CatalogDep
-from gdaserve.models.folder import builtin
+from gdaserve.models.catalog import builtin
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "

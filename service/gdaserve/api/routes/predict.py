@@ -17,7 +17,7 @@ from gdaserve.api.problems import BODY_ERRORS, documented
 from gdaserve.api.responses import formats, respond
 from gdaserve.api.scoring import Job, plan, score
 from gdaserve.errors import InputError
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.operations.options import PredictOptions
 from gdaserve.operations.predict import Answer, predict_file
 from gdaserve.operations.schemas import PredictResponse

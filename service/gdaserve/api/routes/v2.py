@@ -23,7 +23,7 @@ from gdaserve.api.v2.schemas import (
     ServerMetadata,
 )
 from gdaserve.errors import InputError, MalformedError, UnknownModelError
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.models.model import Model
 from gdaserve.operations.options import DecisionOptions
 from gdaserve.operations.predict import Answer, Instances

@@ -15,7 +15,7 @@ from gdaserve.api import create_app
 from gdaserve.api.metrics import Source
 from gdaserve.cli.reloading import ServedFolder
 from gdaserve.cli.server.connection import Connection
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.settings import Settings
 
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy's usual 60, so that the proxy is the one to close

@@ -34,7 +34,7 @@ from gdaserve.cli.server import process
 from gdaserve.cli.server.collectors import Reloads, of_processes
 from gdaserve.errors import GdaserveError, StorageError
 from gdaserve.limits import MIB
-from gdaserve.models.folder import Catalog
+from gdaserve.models.catalog import Catalog
 from gdaserve.settings import Settings
 
 WATCH_SECONDS = 0.25

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gdaserve.arrays import Flags, Floats
 from gdaserve.errors import FitError
-from gdaserve.gaussian.moments import class_rows
+from gdaserve.gaussian.fit.moments import class_rows
+from gdaserve.gaussian.fit.selection import informative_gaps
 from gdaserve.phrases import names
 from gdaserve.stopping import checkpoint
 from gdaserve.tables.labels import NaValues
@@ -39,6 +41,7 @@ class Roles:
     na_values: Sequence[str] = ()
     label_aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     encoding: str | None = None
+    uses_gaps: bool = False  # a column that is mostly missing then stays, if its gaps are evidence
 
 
 class Selection:
@@ -46,6 +49,7 @@ class Selection:
 
     def __init__(self, table: Format, roles: Roles, late_text: Collection[int]) -> None:
         self._table, self.na = table, NaValues(roles.na_values)
+        self._uses_gaps = roles.uses_gaps
         self.label_at = table.found[roles.target.name]
         asked = [table.found[column.name] for column in roles.features or ()]
         named = [] if roles.group in (None, NO_GROUP) else [roles.group or ""]
@@ -160,9 +164,17 @@ class Selection:
             reasons |= dict.fromkeys(lacking, "never measured in one class")
         for at in gappy:
             if 2 * (len(data.codes) - data.filled[at]) > len(labelled):
-                gaps = np.isnan(data.matrix.column(data.stored[at])[labelled]).sum()
-                reasons[at] = "mostly missing" if 2 * gaps > len(labelled) else reasons[at]
+                column = data.matrix.column(data.stored[at])[labelled, None]
+                may_stay = self._uses_gaps and not reasons[at]
+                if is_mostly_missing(column)[0] and not (
+                    may_stay and informative_gaps(column, data.codes[labelled])
+                ):
+                    reasons[at] = "mostly missing"
         return reasons
+
+
+def is_mostly_missing(x: Floats) -> Flags:
+    return 2 * np.count_nonzero(np.isnan(x), axis=0) > len(x)  # type: ignore[no-any-return]
 
 
 def _positions(heading: Heading, given: Sequence[str], purpose: str) -> list[int]:

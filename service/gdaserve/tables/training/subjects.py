@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.gaussian.moments import class_rows
+from gdaserve.gaussian.fit.moments import class_rows
 from gdaserve.phrases import count, quote
 from gdaserve.tables import arrow
 from gdaserve.tables.matching.heading import Heading

@@ -1,0 +1,1 @@
+"""Scoring training rows as if they were new."""
