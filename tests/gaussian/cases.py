@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import multivariate_normal
 
 from gdaserve.gaussian.coding import Coding
+from gdaserve.gaussian.dataset import Dependence
 from gdaserve.gaussian.decisions import log_odds, posteriors
 from gdaserve.gaussian.density import Density
 from gdaserve.gaussian.fit import kinds
@@ -54,7 +55,8 @@ def problem(x, y, coding=None, groups=None, times=None, features=None):
         features or [f"f{j}" for j in range(x.shape[1])],
         [f"c{k}" for k in range(y.max() + 1)],
     )
-    return Problem(x, y, features, classes, coding or Coding([0] * x.shape[1]), groups, times)
+    dependence = Dependence(groups, groups, times)
+    return Problem(x, y, features, classes, coding or Coding([0] * x.shape[1]), dependence)
 
 
 def estimate(kind, x, y, blend=None, shrinkage=None, **about_rows):

@@ -86,7 +86,7 @@ def test_order_units_and_the_subjects_numbers_change_nothing(kind, is_grouped):
     other.flags.writeable = False
     found = []
     for table, labels, subjects in ((x, y, groups), (other, y[rows], 7 * (99 - groups[rows]))):
-        result, _, validated = fitted(kind, table, labels, groups=subjects if is_grouped else None)
+        result, _, validated, _ = fitted(kind, table, labels, groups=subjects if is_grouped else None)
         logs = np.array([result.density.score(table).log_densities, validated.held_out.log_densities])
         found.append((result.tuning, result.cutoff, np.diff(logs)))
     assert found[0][:2] == found[1][:2]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
-from scipy.special import expit, logit, logsumexp
+from scipy.special import expit, logsumexp
 from sklearn.linear_model import LogisticRegression
 
 from gdaserve.gaussian.coding import Coding
@@ -71,14 +71,15 @@ def test_the_posteriors_of_a_rare_class_add_up_to_its_cases():
     assert calibration_slope(density, new, truth, shares(y)) == pytest.approx(1, abs=0.12)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_rows_are_calibrated_however_many_features_they_lack(seed):
-    (x, y, risk), (new, truth, _) = risks(5000, seed, -0.5), risks(20_000, 9, -0.5)
-    luck = LogisticRegression(C=np.inf).fit(logit(risk)[:, None], y).coef_[0, 0]  # of these training labels
-    density = estimate("auto", x, y).density
-    for missing in (0, 0.5, 0.8):
-        slope = calibration_slope(density, with_gaps(new, missing), truth, shares(y))
-        assert slope * luck == pytest.approx(1, abs=0.1)
+def test_rows_are_calibrated_however_many_features_they_lack():
+    (new, truth, _), slopes = risks(20_000, 9, -0.5), []
+    for seed in range(5):  # one fit's slope varies by about 0.08, with the luck of its training labels
+        x, y, _ = risks(1500, seed, -0.5)
+        density = estimate("auto", x, y).density
+        slopes.append(
+            [calibration_slope(density, with_gaps(new, gaps), truth, shares(y)) for gaps in (0, 0.5, 0.8)]
+        )
+    assert np.mean(slopes, axis=0) == pytest.approx([1, 1, 1], abs=0.1)
 
 
 @pytest.mark.parametrize("as_text", [True, False])

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from gdaserve.gaussian.decisions import posteriors
-from gdaserve.metrics.assessment import assess
-from gdaserve.metrics.curve import curve
+from gdaserve.metrics.assessment import assess, curve
 from gdaserve.metrics.ranking import LARGEST, rank
 
 AWKWARD = [

@@ -4,7 +4,7 @@ from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
 from gdaserve.errors import InputError
-from gdaserve.metrics.delong import area_and_variance, auc, compare
+from gdaserve.metrics.auc import area_and_variance, auc, compare
 from gdaserve.metrics.ranking import Ranking
 from tests.metrics.cases import assert_plain, awkward_sample, limits, pair_count_auc, ranked, sample
 

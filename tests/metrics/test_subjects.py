@@ -8,9 +8,8 @@ import pytest
 from scipy.special import ndtr
 
 from gdaserve.metrics.assessment import assess
-from gdaserve.metrics.delong import area_and_variance, compare
+from gdaserve.metrics.auc import area_and_variance, compare, compare_unpaired
 from gdaserve.metrics.ranking import rank
-from gdaserve.metrics.unpaired import compare_unpaired
 from gdaserve.models.privacy import summaries_of
 from tests.metrics.cases import curve_of
 

@@ -2,12 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import gdaserve
 from gdaserve.errors import InputError
 from gdaserve.gaussian.fit.kinds import KINDS
-from gdaserve.metrics.delong import auc, compare
-from gdaserve.metrics.paired import estimates, with_intervals
+from gdaserve.metrics.auc import auc, compare, multiclass_aucs
+from gdaserve.metrics.held_out import HeldOutScores
 from gdaserve.metrics.ranking import rank
 from tests.samples import blobs, csv
 from tests.servers import gdaserve as command
@@ -46,19 +47,41 @@ def test_a_setting_with_no_bearing_is_refused():
 def test_the_intervals_of_the_auc_are_delongs():
     actual = np.arange(400) % 2
     scores = np.random.default_rng(0).normal(actual, size=(2, 400)).round(1)
-    first, second = (estimates(np.column_stack([-each, each]), actual, None) for each in scores)
-    assert with_intervals(first, actual, 0.95)["auc"] == pytest.approx(
+    first, second = (HeldOutScores(np.column_stack([-each, each]), actual) for each in scores)
+    assert first.auc_metric(1, first, 0.95) == pytest.approx(
         auc(rank(scores[0], actual == 1), 0.95), abs=2e-4
     )
     (paired,) = compare("ab", list(scores), actual == 1, 0.95)
-    assert first["auc"].minus(second["auc"], 0.95)["lower"] == pytest.approx(paired["lower"], abs=2e-4)
+    assert first.auc(1).minus(second.auc(1), 0.95)["lower"] == pytest.approx(paired["lower"], abs=2e-4)
 
 
 def test_repeating_each_row_narrows_no_interval():
     actual = np.arange(60) % 2
     score = np.random.default_rng(0).normal(actual - 0.5)
     odds, rows = np.column_stack([-score, score]), np.arange(240) // 4
-    once, repeated = estimates(odds, actual, None), estimates(odds[rows], actual[rows], rows)
-    assert [each.variance for each in repeated.values()] == pytest.approx(
-        [each.variance for each in once.values()]
+    once, repeated = (
+        [each.error().variance, each.auc(1).variance, each.log_loss().variance]
+        for each in (HeldOutScores(odds, actual), HeldOutScores(odds[rows], actual[rows], rows))
     )
+    assert repeated == pytest.approx(once)
+
+
+def test_only_rows_of_one_fold_are_compared():
+    actual, folds = np.arange(120) % 3, np.arange(120) // 30
+    odds = np.random.default_rng(0).normal(np.eye(3)[actual]).round(1) + 5 * folds[:, None]
+    scores, parts = HeldOutScores(odds, actual, folds=folds), [folds == fold for fold in range(4)]
+    assert scores.auc(1).value == pytest.approx(
+        np.mean([roc_auc_score(actual[part] == 1, odds[part, 1]) for part in parts])
+    )
+    pairwise = [multiclass_aucs(odds[part], actual[part], 0.95)[0]["value"] for part in parts]
+    assert scores.auc(None).value == pytest.approx(np.mean(pairwise))
+
+
+@pytest.mark.parametrize("settings", [{}, {"positive": "c1"}])
+def test_compare_and_fit_mean_the_same_by_the_auc_of_many_classes(settings):
+    table = blobs(4, rows=40)[25:]
+    compared = gdaserve.compare(table, target="label", select=3, **settings).kinds["lda"].metrics["auc"]
+    fitted = gdaserve.fit(table, target="label", kind="lda", select=3, **settings).card.validation.metrics[
+        "auc"
+    ]
+    assert dict(compared) == pytest.approx(dict(fitted))

@@ -9,8 +9,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from gdaserve.gaussian.explain import contributions, distance_contributions
-from gdaserve.metrics.delong import compare
-from gdaserve.metrics.hand_till import multiclass_aucs
+from gdaserve.metrics.auc import compare, multiclass_aucs
 from gdaserve.models.given import from_parameters
 from gdaserve.operations.options import DecisionOptions
 from gdaserve.operations.predictor import Predictor

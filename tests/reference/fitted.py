@@ -53,7 +53,7 @@ class Fitted:
         x, y = self.x(self.train), self.y(self.train)
         self.priors = np.bincount(y) / len(y) if self.priors is None else np.array(self.priors)
         problem = Problem(x, y, self.features, self.classes, Coding([0] * len(self.features)))
-        self.fit, _, validated = problem.fit(Estimator(self.kind))
+        self.fit, _, validated, _ = problem.fit(Estimator(self.kind))
         self.left_out = log_odds(validated.held_out.log_densities, self.priors)
 
     def x(self, rows):

@@ -7,7 +7,7 @@ import pytest
 from gdaserve.gaussian.decisions import posteriors
 from gdaserve.gaussian.discriminants import discriminant_scores, discriminants
 from gdaserve.metrics.assessment import assess
-from gdaserve.metrics.delong import auc, compare
+from gdaserve.metrics.auc import auc, compare
 from gdaserve.metrics.ranking import rank
 from tests.metrics.cases import curve_of, limits
 from tests.reference.fitted import THREE, Fitted, table

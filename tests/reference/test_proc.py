@@ -2,7 +2,7 @@
 
 import pytest
 
-from gdaserve.metrics.delong import compare
+from gdaserve.metrics.auc import compare
 from gdaserve.metrics.ranking import rank
 from tests.metrics.cases import curve_of, limits
 from tests.reference.fitted import CASES, MODELS, expected, model, split

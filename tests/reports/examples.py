@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from gdaserve.metrics.assessment import assess
-from gdaserve.metrics.curve import curve
+from gdaserve.metrics.assessment import assess, curve
 from gdaserve.metrics.ranking import rank
 
 HOSTILE = [

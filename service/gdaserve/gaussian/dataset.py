@@ -7,11 +7,11 @@ rows or columns, nor on units.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from gdaserve.arrays import Floats, Ints
+from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.gaussian.chunks import chunk_rows, chunks, threaded_map
 from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.fit.moments import Moments, class_rows, measure
@@ -22,20 +22,41 @@ SAMPLE_NUMBERS = 4_000_000
 RARE_ROWS = 200
 
 
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """How rows depend on each other. `basis` says it in words that follow "cross-validation".
+
+    `subjects` number the people, or the sets of copies. `groups` stay in one fold: they are the subjects, or
+    blocks of consecutive rows. Either is None if each row is on its own. With `times`, folds go forwards.
+    """
+
+    subjects: Ints | None = None
+    groups: Ints | None = None
+    times: Floats | None = None
+    basis: str = ""
+
+    def take(self, rows: Ints | Flags) -> "Dependence":
+        parts: dict[str, Any] = {
+            key: each[rows] for key, each in vars(self).items() if isinstance(each, np.ndarray)
+        }
+        return replace(self, **parts)
+
+
+INDEPENDENT = Dependence()
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
     """Some `rows` of a `table`, or all of them. The table holds the columns of `coding`, and NaN is a gap.
 
-    Rows of one of the `groups` resemble each other, so they stay in one fold. With `times`, folds go
-    forwards. Shuffled rows come class after class, and their groups are numbered in a shuffled order.
+    Shuffled rows come class after class, and their groups are numbered in a shuffled order.
     """
 
     table: Floats
     y: Ints
     classes: int
     coding: Coding
-    groups: Ints | None = None
-    times: Floats | None = None
+    dependence: Dependence = INDEPENDENT
     rows: Ints | None = None
     is_shuffled: bool = False
 
@@ -46,8 +67,7 @@ class Dataset:
         y: Ints,
         classes: int,
         coding: Coding | None = None,
-        groups: Ints | None = None,
-        times: Floats | None = None,
+        dependence: Dependence = INDEPENDENT,
     ) -> Self:
         """From rows that have a number for each feature."""
         coding = coding or Coding([0] * x.shape[1])
@@ -56,7 +76,7 @@ class Dataset:
             table = np.empty((len(x), len(coding.owners)))
             for part in chunks(len(x), chunk_rows(table.shape[1])):
                 table[part] = coding.expand(x[part])
-        return cls(table=table, y=y, classes=classes, coding=coding, groups=groups, times=times)
+        return cls(table=table, y=y, classes=classes, coding=coding, dependence=dependence)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -83,8 +103,7 @@ class Dataset:
         return replace(
             self,
             y=self.y[positions],
-            groups=None if self.groups is None else self.groups[positions],
-            times=None if self.times is None else self.times[positions],
+            dependence=self.dependence.take(positions),
             rows=positions if self.rows is None else self.rows[positions],
         )
 
@@ -115,12 +134,14 @@ class Dataset:
     @cached_property
     def _shuffled(self) -> Self:
         keys = _sort_keys(self.x, self.moments)
-        groups = None if self.groups is None else _renumbered(self.groups, keys, self.y)
+        if (groups := self.dependence.groups) is not None:
+            groups = _renumbered(groups, keys, self.y)
         order = []
         for rows in class_rows(self.y, self.classes):
             ranked = np.argsort(keys[rows]) if groups is None else np.lexsort((groups[rows], keys[rows]))
             order.append(rows[ranked[_permutation(len(rows))]])
-        return replace(self, groups=groups, is_shuffled=True).take(np.concatenate(order))
+        dependence = replace(self.dependence, groups=groups)
+        return replace(self, dependence=dependence, is_shuffled=True).take(np.concatenate(order))
 
 
 def _permutation(size: int) -> Ints:

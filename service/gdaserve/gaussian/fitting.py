@@ -10,7 +10,7 @@ import numpy as np
 from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import require
 from gdaserve.gaussian.coding import Coding
-from gdaserve.gaussian.dataset import Dataset
+from gdaserve.gaussian.dataset import INDEPENDENT, Dataset, Dependence
 from gdaserve.gaussian.density import Density
 from gdaserve.gaussian.fit.checks import WIDE, Checks
 from gdaserve.gaussian.fit.covariances import Tuning
@@ -18,7 +18,7 @@ from gdaserve.gaussian.fit.kinds import Estimate, Estimator
 from gdaserve.gaussian.outliers import normal_cutoff
 from gdaserve.gaussian.ranges import Ranges
 from gdaserve.gaussian.validation.cross_validation import Progress, quiet
-from gdaserve.gaussian.validation.held_out import Validated, validate
+from gdaserve.gaussian.validation.held_out import Validated, apparent_scores, validate
 from gdaserve.phrases import count
 
 # A column with fewer values in the sample takes its range from all the rows that have it.
@@ -43,18 +43,19 @@ class Fit:
 
 
 class Fitted(NamedTuple):
-    """`features` are those of the problem that the fit uses."""
+    """`features` are those of the problem that the fit uses. `apparent` scores rows that it has seen."""
 
     fit: Fit
     features: list[int]
     validated: Validated
+    apparent: tuple[Floats, Ints]
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Rows with a number for each feature, their classes, and the names by which a refusal calls them.
 
-    NaN is a gap. `groups` and `times` say how the rows depend on each other, as in a Dataset.
+    NaN is a gap.
     """
 
     x: Floats
@@ -62,12 +63,11 @@ class Problem:
     features: Sequence[str]
     classes: Sequence[str]
     coding: Coding
-    groups: Ints | None = None
-    times: Floats | None = None
+    dependence: Dependence = INDEPENDENT
 
     @cached_property
     def data(self) -> Dataset:
-        return Dataset.of(self.x, self.y, len(self.classes), self.coding, self.groups, self.times)
+        return Dataset.of(self.x, self.y, len(self.classes), self.coding, self.dependence)
 
     def estimate(self, estimator: Estimator) -> Estimate:
         """The density alone, or a FitError. No priors enter, so a request may replace them."""
@@ -92,7 +92,7 @@ class Problem:
             ranges = Ranges.measure(x[rows], self.y[rows], centres, spreads, coding.levels)
         validated = validate(estimator.for_table(data), estimate, data, progress, by_folds=by_folds)
         fit = Fit(estimate.density, validated.cutoff, estimate.tuning, centres, spreads, ranges)
-        return Fitted(fit, features, validated)
+        return Fitted(fit, features, validated, apparent_scores(estimate, data))
 
     def of_features(self, chosen: list[int]) -> "Problem":
         features, coding = [self.features[at] for at in chosen], self.coding.of_features(chosen)

@@ -1,20 +1,22 @@
-"""Whether the posteriors mean what they say."""
+"""Whether the posteriors mean what they say: calibration, net benefit, the Brier score and the log loss."""
 
 from itertools import pairwise
 
 import numpy as np
 
-from gdaserve.arrays import Floats
-from gdaserve.metrics.clusters import FEW_SUBJECTS, Count, per_subject
-from gdaserve.metrics.intervals import normal_limits, rate, undefined
+from gdaserve.arrays import Floats, Ints
+from gdaserve.gaussian.decisions import posteriors
+from gdaserve.metrics.intervals import FEW_SUBJECTS, Count, normal_limits, per_subject, rate, undefined
 from gdaserve.metrics.logistic import Estimate, fit_line
-from gdaserve.metrics.ranking import Ranking
-from gdaserve.metrics.results import Calibration, CalibrationBin, Metric
+from gdaserve.metrics.ranking import LARGEST, Ranking, blocks
+from gdaserve.metrics.results import Calibration, CalibrationBin, Metric, NetBenefit
 
 TENTHS = np.arange(11) / 10
 ONE_CLASS = "It needs both positive and negative rows."
 NO_SLOPE = "The log-odds determine no finite slope, as when those of the classes do not overlap."
 NO_INTERCEPT = "The posteriors are all so near 0 or 1 that they determine no intercept."
+
+THRESHOLDS = np.arange(1, 100) / 100
 
 
 def calibration(
@@ -63,3 +65,39 @@ def _coefficient(estimate: Estimate | None, confidence: float, degrees: float, r
         return {"value": estimate.value, "reason": FEW_SUBJECTS}
     lower, upper = normal_limits(estimate.value, estimate.error, confidence, degrees=degrees)
     return {"value": estimate.value, "lower": lower, "upper": upper}
+
+
+def net_benefit(ranking: Ranking, chances: Floats) -> NetBenefit:
+    """True positives minus false positives weighted by the threshold's odds, per row."""
+    tp, fp = ranking.tallies()
+    points = len(chances) - np.searchsorted(chances, THRESHOLDS, side="right")
+    odds = THRESHOLDS / (1 - THRESHOLDS)
+    rows = tp[-1] + fp[-1]
+    return {
+        "threshold": THRESHOLDS.tolist(),
+        "model": ((tp[points] - fp[points] * odds) / rows).tolist(),
+        "treat_all": ((tp[-1] - fp[-1] * odds) / rows).tolist(),
+    }
+
+
+def losses(log_odds: Floats, actual: Ints) -> dict[str, Metric]:
+    """The Brier score is one class's mean squared error when there are two, and else the sum over all.
+
+    The log loss is the mean of −ln(posterior of the true class). Taken from log-odds, it needs no clipping.
+    """
+    rows, classes = log_odds.shape
+    squares = half_loss = 0.0
+    for part in blocks(rows, classes // 2):
+        block = log_odds[part]
+        true = np.arange(0, block.size, classes) + actual[part]
+        own = block.take(true)
+        if classes == 2:
+            errors = posteriors(-own)
+        else:
+            errors = posteriors(block.ravel())
+            errors[true] -= 1
+        squares += float(np.square(errors).sum())
+        # Halved and divided before they are summed, so that no sum overflows.
+        surprises = np.log1p(np.exp(-np.abs(own))) - np.minimum(own, 0)
+        half_loss += float((surprises / (2 * rows)).sum())
+    return {"brier": {"value": squares / rows}, "log_loss": {"value": min(2 * half_loss, LARGEST)}}

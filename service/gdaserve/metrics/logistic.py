@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Floats
-from gdaserve.metrics.clusters import Members, ratio_parts, variance_of
+from gdaserve.metrics.intervals import Members, ratio_parts, variance_of
 from gdaserve.metrics.ranking import BLOCK, Ranking, blocks
 
 FARTHEST = 1e100  # log-odds are clipped here, so that their squares are finite

@@ -165,6 +165,11 @@ class Curve(Ranked):
     intervals: NotRequired[
         Annotated[dict[str, Metric], About("With `bands`: of `best` and of the other areas.")]
     ]
+    overlap: NotRequired[
+        Annotated[
+            float, About("The estimated share of the rows that the model was fitted on, if clearly above 0.")
+        ]
+    ]
     subgroup: NotRequired[Annotated[str, About("The value of `by` whose rows these are.")]]
 
 

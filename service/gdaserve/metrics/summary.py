@@ -8,13 +8,10 @@ import numpy as np
 from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import require
 from gdaserve.gaussian.decisions import posteriors
-from gdaserve.metrics.best import best_point
-from gdaserve.metrics.delong import area_and_variance
+from gdaserve.metrics.auc import area_and_variance
+from gdaserve.metrics.curves import HIGH_SPECIFICITY, average_precision, best_point, chances_of, partial_area
 from gdaserve.metrics.logistic import Estimate, fit_line
-from gdaserve.metrics.partial_auc import HIGH_SPECIFICITY, partial_area
-from gdaserve.metrics.precision_recall import average_precision
 from gdaserve.metrics.ranking import LARGEST, Ranking, require_both_classes
-from gdaserve.metrics.thresholds import chances_of
 
 NO_SUBJECTS = "Its interval would count subjects, and the model keeps no row's subject."
 

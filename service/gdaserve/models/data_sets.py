@@ -60,7 +60,9 @@ def read_data_set(
         features=[aliases.column(name) for name in settings.features] if settings.features else None,
         uses_gaps=settings.uses_gaps,
         label_aliases=aliases.labels,
-        **settings.model_dump(include={"exclude", "categorical", "keep", "group", "na_values", "encoding"}),
+        **settings.model_dump(
+            include={"exclude", "categorical", "keep", "group", "time", "na_values", "encoding"}
+        ),
     )
     with thread_pool(1) as beside:
         digest = beside.submit(origin.digest)

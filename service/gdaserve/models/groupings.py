@@ -7,7 +7,7 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Ints
 from gdaserve.errors import InputError, Place, Remedy
-from gdaserve.metrics.clusters import repeated
+from gdaserve.metrics.intervals import repeated
 from gdaserve.models.accounting import Rows, Skipped
 from gdaserve.phrases import count, names, quote
 from gdaserve.tables.labels import NaValues, class_name, class_order, label_key

@@ -66,6 +66,7 @@ class Labelled:
     notes: list[str]
     subgroups: dict[str, Subgroup]
     subjects: Ints | None
+    overlaps: dict[str, float]  # by model: the share of the rows that it was fitted on, if any
 
 
 class _Part(NamedTuple):
@@ -86,6 +87,14 @@ def read_labelled(source: Source, request: Request, resources: Resources) -> Lab
         for part in score_table(table, classifiers, reading.encode, reading.score, resources.limits):
             reading.keep(part)
         return reading.finish(table.notes)
+
+
+def overlap_warning(model: str, share: float) -> str:
+    which = "This file looks like" if share == 1 else f"About {share:.0%} of these rows are from"
+    return (
+        f"{which} the training data of {quote(model)}, so these figures flatter it. "
+        "Judge it on other rows, or by cross-validation."
+    )
 
 
 class _Reading:
@@ -129,7 +138,7 @@ class _Reading:
         self._matcher = LabelMatcher(self._classes, aliases, request.labels)
         self._vocabularies = [Vocabulary(column.name, self._limits.max_classes) for column in texts]
         self._kept: list[list[np.ndarray]] = []
-        self._screenings = list(map(Screening, classifiers))
+        self._screenings = [Screening(each, is_labelled=True) for each in classifiers]
         self._rows = Rows(used=0, incomplete=0, skipped=0, atypical=0)
         self._unlabelled, self._unmeasured = Skipped(), Skipped()
 
@@ -211,18 +220,25 @@ class _Reading:
             labels[0].classify(self._matcher, self._classes) if request.scorers else np.empty(0, np.int16)
         )
         counts = np.bincount(actual, minlength=len(self._classes))
+        overlaps = {}
         for (classifier, _), screening in zip(request.scorers, self._screenings, strict=True):
             notes += screening.check(request.allow_atypical, request.is_private)
-            if screening.is_training_data(counts):
-                notes.append(
-                    f"This file looks like the training data of {quote(classifier.name)}, so these figures "
-                    "flatter it. Judge it on other rows, or by cross-validation."
-                )
+            if share := screening.overlap(counts):
+                overlaps[classifier.name] = share
+        notes[:0] = [overlap_warning(*each) for each in overlaps.items()]
         models = len(request.scorers)
         for score, values in zip(request.scores, columns[models:], strict=True):
             refuse_codes(values[:, None], [score.name], request.keep)
         subgroups = self._subgroups.finish(notes) if self._subgroups else {}
         subjects = self._subjects.finish(notes) if self._subjects else None
         return Labelled(
-            labels, actual, columns[:models], columns[models:], self._rows, notes, subgroups, subjects
+            labels,
+            actual,
+            columns[:models],
+            columns[models:],
+            self._rows,
+            notes,
+            subgroups,
+            subjects,
+            overlaps,
         )

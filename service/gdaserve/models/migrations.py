@@ -8,7 +8,7 @@ import numpy as np
 
 from gdaserve.gaussian.ranges import Ranges
 from gdaserve.gaussian.transform import PowerTransform
-from gdaserve.metrics.delong import with_interval
+from gdaserve.metrics.auc import with_interval
 from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.metrics.summary import Summary
 from gdaserve.models.privacy import blur, summaries_of

@@ -24,6 +24,7 @@ from gdaserve.metrics.summary import Summary
 from gdaserve.models.accounting import Rows
 from gdaserve.models.bins import Bins, FeatureBins
 from gdaserve.models.features import Encoder, Feature
+from gdaserve.models.overlap import Sketch
 from gdaserve.models.rules import OwnRule
 from gdaserve.models.spec import Aliases
 from gdaserve.phrases import quote
@@ -82,6 +83,7 @@ class Classifier:
     aliases: Aliases
     na_values: tuple[str, ...] = ()
     decision: OwnRule = field(default_factory=OwnRule)
+    sketch: Sketch | None = None  # of the training rows
     is_partial: bool = False  # its covariance is known only along the discriminants
 
     def __post_init__(self) -> None:

@@ -5,14 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.metrics.calibration import calibration
-from gdaserve.metrics.clusters import repeated
-from gdaserve.metrics.intervals import undefined
-from gdaserve.metrics.net_benefit import net_benefit
+from gdaserve.metrics.calibration import calibration, net_benefit
+from gdaserve.metrics.curves import chances_of
+from gdaserve.metrics.intervals import repeated, undefined
 from gdaserve.metrics.ranking import rank
 from gdaserve.metrics.results import CONFIDENCE, Assessment
 from gdaserve.metrics.summary import Summary, summarise
-from gdaserve.metrics.thresholds import chances_of
 
 # With fewer rows, the exact sums over them could be solved for each row's score.
 FEW_ROWS = 8

@@ -1,4 +1,4 @@
-"""Checks on a file as a whole: is it like the training data, and is it the training data itself?"""
+"""Checks on a file as a whole: is it like the training data, and how much of it is training data?"""
 
 import math
 from collections import deque
@@ -13,6 +13,7 @@ from gdaserve.errors import AtypicalError, InputError, Remedy
 from gdaserve.limits import Limits
 from gdaserve.models.accounting import check_answer_size
 from gdaserve.models.model import Classifier, OutOfRangeError, Scored
+from gdaserve.models.overlap import hashes_of
 from gdaserve.phrases import count, names, quote, series
 from gdaserve.tables.wanted import Block
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-SAMPLE_ROWS = 2000
+SAMPLE_ROWS, HASHED_ROWS = 2000, 60_000
 SAME_MEAN = 1e-6  # in standard deviations
 USUALLY_ATYPICAL = 0.02  # at most
 
@@ -91,26 +92,28 @@ def score_table(
 class _Sample:
     """Evenly spaced rows of a stream, whatever its length and however it is cut into blocks."""
 
-    def __init__(self, width: int) -> None:
-        self.rows = np.empty((0, width))
+    def __init__(self, most: int, keep: Callable[[Floats], np.ndarray] = np.asarray) -> None:
+        """It holds what `keep` makes of at `most` so many rows."""
+        self.rows: np.ndarray = np.empty(0)
         self.seen = 0
-        self._step = 1
+        self._most, self._keep, self._step = most, keep, 1
 
     def add(self, x: Floats) -> None:
-        taken = x[-self.seen % self._step :: self._step]
+        taken = self._keep(x[-self.seen % self._step :: self._step])
         self.rows = np.concatenate([self.rows, taken]) if self.seen else taken
         self.seen += len(x)
-        while len(self.rows) > SAMPLE_ROWS:
+        while len(self.rows) > self._most:
             self.rows, self._step = self.rows[::3], 3 * self._step  # not 2: files often alternate
 
 
 class Screening:
     """Follows the rows that one model scores, block after block."""
 
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Classifier, *, is_labelled: bool = False) -> None:
         self._classifier = classifier
         width = len(classifier.features)
-        self._all, self._atypical = _Sample(width), _Sample(width)
+        self._all, self._atypical = _Sample(SAMPLE_ROWS), _Sample(SAMPLE_ROWS)
+        self._hashes = _Sample(HASHED_ROWS, hashes_of) if is_labelled and classifier.sketch else None
         self._sums = np.zeros(width)
         self._gaps, self._pooled = np.zeros(width, np.int64), np.zeros(width, np.int64)
 
@@ -120,6 +123,8 @@ class Screening:
         if counted is not None and not counted.all():
             rows, atypical = x[counted], atypical[counted]
         self._all.add(rows)
+        if self._hashes:
+            self._hashes.add(rows)
         if np.count_nonzero(atypical):
             self._atypical.add(rows[atypical])
         if scored.scores.has_gaps:
@@ -202,8 +207,15 @@ class Screening:
             f"({usual}{fit.ranges.medians[column]:.{digits}g} {trained})"
         )
 
-    def is_training_data(self, counts: Ints) -> bool:
-        """Judged from the row counts and the means, which the card shows anyway."""
+    def overlap(self, counts: Ints) -> float | None:
+        """The share of the rows that the model was fitted on, if that is clearly above 0."""
+        if self._is_training_data(counts):
+            return 1.0
+        sketch = self._classifier.sketch
+        return sketch.overlap(self._hashes.rows) if sketch and self._hashes else None
+
+    def _is_training_data(self, counts: Ints) -> bool:
+        """Judged from the row counts and the means, which even a model with no sketch has."""
         classifier, means = self._classifier, self._sums / np.maximum(self._all.seen - self._gaps, 1)
         is_same = (classifier.remoteness(means) < SAME_MEAN) | (self._pooled > 0)
         return bool(

@@ -56,7 +56,9 @@ class FitSettings(Schema):
     na_values: Codes = Field(default_factory=list)
     """Further spellings or codes of "missing", in features and label, such as `-999,UNK`."""
     group: Name | None = None
-    """The column that names the subject, or `none`. Without it, an id column whose values repeat."""
+    """The column that names the subject, or `none`. Without it, the fit finds which rows belong together."""
+    time: Name | None = None
+    """A column of dates or numbers. Each validated row is then later than the rows that its model saw."""
     informative_gaps: bool = True
     """For `auto` and `mixture`: whether a gap may itself be evidence, if training shows that it is."""
     select: Annotated[int, Field(ge=1), NotFlag] | None = None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gdaserve import __version__
-from gdaserve.arrays import Floats
+from gdaserve.arrays import Floats, row_hashes
 from gdaserve.errors import FitError, Remedy
 from gdaserve.gaussian.decisions import choose_cut, log_odds
 from gdaserve.gaussian.fit.checks import WIDE
@@ -25,16 +25,19 @@ from gdaserve.models.features import Encoder, Feature
 from gdaserve.models.file import checksum, to_plain
 from gdaserve.models.guards import refuse_codes, refuse_leaks, wild_cells
 from gdaserve.models.model import Classifier, Model, PanelSize, Selection, rounded_example
+from gdaserve.models.overlap import sketch_of
 from gdaserve.models.rules import OwnRule
 from gdaserve.models.spec import RULES, FitSettings, Spec
 from gdaserve.models.validating import HeldScores, held_scores, on_held_out, on_test
 from gdaserve.phrases import count, names
+from gdaserve.tables.wanted import NO_GROUP
 
 if TYPE_CHECKING:
     from gdaserve.tables.training import TrainingTable
 
 REVISION = 5  # raise it when the same spec and data would give a model that answers differently
 EXAMPLE_ROWS = 10_000
+MANY_TIES = 0.01  # of all pairs of rows
 OTHER_PANEL_SIZES = (1, 2, 3, 5, 10, 20, 50)
 
 OnScores = Callable[[Classifier, HeldScores], None]
@@ -65,14 +68,17 @@ def prepare(table: "TrainingTable", settings: FitSettings) -> Prepared:
     class_names, named = ClassNames(table.classes, settings.aliases.labels), settings.positive
     positive = usual_positive(table.classes) if named is None else class_names.index(named, "positive")
     priors = class_names.priors(settings.priors, np.bincount(table.y, minlength=len(table.classes)))
-    groups = table.subjects.groups
-    with_gaps = informative_gaps(table.x, table.y, groups) if settings.uses_gaps else []
+    subjects = table.dependence.subjects
+    with_gaps = informative_gaps(table.x, table.y, subjects) if settings.uses_gaps else []
     inputs = tuple(_feature(at, table, settings, at in with_gaps) for at in range(len(table.features)))
     coding = Encoder(inputs, ()).coding
     refuse_codes(table.x, table.features, {*settings.keep, *table.levels})
-    refuse_leaks(table.x, table.y, groups, coding.is_text, table.features, table.vouched)
+    refuse_leaks(table.x, table.y, subjects, coding.is_text, table.features, table.vouched)
     return Prepared(
-        Problem(table.x, table.y, table.features, table.classes, coding, groups), inputs, positive, priors
+        Problem(table.x, table.y, table.features, table.classes, coding, table.dependence),
+        inputs,
+        positive,
+        priors,
     )
 
 
@@ -90,7 +96,8 @@ def fit_model(
     source = settings.digest(data_set.digest, test.digest() if test else None)  # an absent file fails early
     problem, inputs, positive, priors = prepare(table, settings)
     decision, rows = _own_rule(settings, table.classes, positive), table.y
-    fit, chosen, validated = fitted = problem.fit(settings.estimator(), progress)
+    by_folds = settings.group != NO_GROUP and _has_many_ties(table.x)
+    fit, chosen, validated, _ = fitted = problem.fit(settings.estimator(), progress, by_folds=by_folds)
     if len(chosen) < len(inputs):
         inputs, table = tuple(inputs[at] for at in chosen), _narrowed(table, chosen)
         rows = table.y[~np.isnan(table.x).all(axis=1)]
@@ -109,9 +116,10 @@ def fit_model(
         aliases=settings.aliases,
         na_values=tuple(settings.na_values),
         decision=decision,
+        sketch=sketch_of(table.x, table.dependence.subjects),
     )
     notes = table.notes + wild_cells(table.x, fit, inputs, table.lines)
-    scores = held_scores(classifier, validated, table)
+    scores = held_scores(classifier, fitted, table)
     classifier, notes = _with_cut(classifier, scores, notes)
     if on_scores:
         on_scores(classifier, scores)
@@ -138,6 +146,12 @@ def fit_model(
     )
 
 
+def _has_many_ties(x: Floats) -> bool:
+    """Leave-one-out ranks every pair of equal rows of two classes wrongly, so such a table needs folds."""
+    counts = np.unique(row_hashes(x[:: 1 + len(x) // 1000]), return_counts=True)[1]
+    return bool(counts @ (counts - 1) > MANY_TIES * counts.sum() ** 2 and counts.sum() > 2 * len(counts))
+
+
 def _own_rule(settings: FitSettings, classes: list[str], positive: int | None) -> OwnRule:
     if settings.costs is not None:
         return OwnRule(
@@ -156,9 +170,9 @@ def _with_cut(classifier: Classifier, scores: HeldScores, notes: list[str]) -> t
     if not (goal := classifier.decision.goal):
         return classifier, notes
     is_positive = scores.actual == classifier.positive
-    cut = choose_cut(scores.log_odds[:, classifier.positive], is_positive, scores.subjects, goal)
+    cut = choose_cut(scores.log_odds[:, classifier.positive], is_positive, scores.dependence.subjects, goal)
     settled: dict[str, Any] = {"threshold_log_odds": cut}
-    if not goal.rank(cases := goal.cases(is_positive, scores.subjects)):
+    if not goal.rank(cases := goal.cases(is_positive, scores.dependence.subjects)):
         settled[goal.name] = promised = math.floor(1000 * cases / (cases + 1)) / 1000
         what = goal.name.removeprefix("min_")
         notes = [

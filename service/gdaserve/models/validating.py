@@ -1,13 +1,18 @@
 """Judging a new model, on its held-out training rows or on a test file."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.gaussian.dataset import Dependence
 from gdaserve.gaussian.decisions import Rule, decide, leave_one_out_cuts, log_odds
-from gdaserve.gaussian.validation.held_out import Validated
+from gdaserve.gaussian.fitting import Fitted
 from gdaserve.metrics.assessment import assess
+from gdaserve.metrics.auc import with_interval
+from gdaserve.metrics.confusion import macro
+from gdaserve.metrics.held_out import HeldOutScores, overfitting_factor
 from gdaserve.metrics.results import CONFIDENCE
 from gdaserve.models.accounting import Resources, Rows
 from gdaserve.models.data_sets import Origin, open_for_fitting
@@ -38,38 +43,40 @@ class HeldScores(NamedTuple):
     method: str
     lines: Ints
     actual: Ints
-    subjects: Ints | None
+    dependence: Dependence
     folds: Ints | None
     incomplete: int
     atypical: int
     log_odds: Floats
     predicted: Ints
+    apparent: HeldOutScores
 
 
-def held_scores(classifier: Classifier, validated: Validated, table: "TrainingTable") -> HeldScores:
+def held_scores(classifier: Classifier, fitted: Fitted, table: "TrainingTable") -> HeldScores:
     """A cut that the fit is to choose is chosen away from each row that it decides.
 
     A row that has none of the chosen features is left out, as it would get no prediction.
     """
-    held, groups = validated.held_out, table.subjects.groups
+    held, _, atypical = fitted.validated
     is_used = ~np.all(np.isnan(table.x), axis=1)[held.rows] if table.incomplete.any() else slice(None)
     rows = held.rows[is_used]
-    actual, subjects = table.y[rows], None if groups is None else groups[rows]
+    actual, dependence = table.y[rows], table.dependence.take(rows)
     odds, positive = log_odds(held.log_densities[is_used], classifier.priors), classifier.positive
     rule = classifier.decision.rule(positive)
     if goal := classifier.decision.goal:
-        cuts = leave_one_out_cuts(odds[:, positive], actual == positive, subjects, goal)
+        cuts = leave_one_out_cuts(odds[:, positive], actual == positive, dependence.subjects, goal)
         rule = Rule(positive, threshold_log_odds=cuts)
     return HeldScores(
-        method=held.method + " by subject" * (subjects is not None),
+        method=held.method,
         lines=table.lines[rows],
         actual=actual,
-        subjects=subjects,
+        dependence=dependence,
         folds=None if held.folds is None else held.folds[is_used],
         incomplete=int(table.incomplete[rows].sum()),
-        atypical=int(validated.atypical[is_used].sum()),
+        atypical=int(atypical[is_used].sum()),
         log_odds=odds,
         predicted=decide(odds, rule),
+        apparent=HeldOutScores(log_odds(fitted.apparent[0], classifier.priors), fitted.apparent[1]),
     )
 
 
@@ -78,14 +85,47 @@ def on_held_out(classifier: Classifier, scores: HeldScores, skipped: int) -> Val
         used=len(scores.actual), incomplete=scores.incomplete, skipped=skipped, atypical=scores.atypical
     )
     notes = [f"{count(skipped, 'row')} had no label or nothing measured."] if skipped else []
-    odds, method = scores.log_odds, scores.method
-    return _validate(classifier, method, scores.actual, odds, scores.predicted, rows, notes, scores.subjects)
+    odds, groups = scores.log_odds, scores.dependence.groups
+    validation = _validate(
+        classifier, scores.method, scores.actual, odds, scores.predicted, rows, notes, groups
+    )
+    return _with_held_out_aucs(validation, classifier, scores)
+
+
+def _with_held_out_aucs(validation: Validation, classifier: Classifier, scores: HeldScores) -> Validation:
+    """The AUCs within folds, and intervals that allow for overfitting, in place of those of a test file."""
+    assert not isinstance(validation.evidence, TestScores)
+    groups, is_forward = scores.dependence.groups, scores.dependence.times is not None
+    held = HeldOutScores(scores.log_odds, scores.actual, groups, scores.folds, is_forward)
+    assessment, summaries = validation.assessment, list(validation.evidence)
+    for at, summary in enumerate(summaries):
+        if not summary:
+            continue
+        area, variance = summary.auc, summary.variance
+        if scores.folds is not None:
+            area, within_folds = held.auc_and_variance(at)
+            variance = None if variance is None else within_folds
+        variance = variance and variance * overfitting_factor(area, scores.apparent.auc(at).value)
+        summaries[at] = replace(summary, auc=area, variance=variance)
+        metric = with_interval(area, variance, summary.ranking.totals(), CONFIDENCE, held.degrees(at))
+        if "by_class" in assessment:
+            assessment["by_class"][classifier.classes[at]]["auc"] = metric
+        if at == classifier.positive:
+            assessment["metrics"]["auc"] = metric.copy()
+    if "by_class" in assessment:
+        assessment["macro"] = macro(assessment["by_class"])
+        if scores.folds is not None and np.ptp(scores.actual):
+            assessment["metrics"]["hand_till_auc"] = held.auc_metric(None, scores.apparent, CONFIDENCE)
+        if classifier.positive is None:
+            assessment["metrics"]["auc"] = assessment["metrics"]["hand_till_auc"].copy()
+    return replace(validation, evidence=summaries)
 
 
 def on_test(
     classifier: Classifier, table: "TrainingTable", test: Origin, settings: FitSettings, resources: Resources
 ) -> Validation:
-    seen = _shared_subjects(table, test, settings, resources) if table.subjects.column else None
+    column = table.subject_ids and table.subject_ids.column
+    seen = _shared_subjects(table, test, settings, resources)
     request = Request(
         target=classifier.aliases.column(classifier.target),
         guide=classifier,
@@ -93,7 +133,7 @@ def on_test(
         allow_atypical=settings.allow_atypical,
         is_private=not settings.public_test,
         encoding=settings.encoding,
-        group=table.subjects.column if seen is not None and table.subjects.groups is not None else None,
+        group=column if seen is not None and table.dependence.subjects is not None else None,
     )
     with open_for_fitting(test) as source:
         tested = read_labelled(source, request, resources)
@@ -103,11 +143,12 @@ def on_test(
     trained = np.concatenate(
         [classifier.score(rows, classifier.priors, is_part=True).log_odds[:, 0] for rows in chunks]
     )
-    shared, notes = int(np.isin(odds[:, 0], trained).sum()), tested.notes
-    if seen and table.subjects.column:
+    shared = int(np.isin(odds[:, 0], trained).sum())
+    notes = tested.notes[len(tested.overlaps) :]  # the exact count takes the place of the estimate
+    if seen and column:
         notes.append(
             f"The test file shares {count(seen, 'subject')} with the training data, by "
-            f"{quote(table.subjects.column)}. If they are the same subjects, these figures flatter the model."
+            f"{quote(column)}. If they are the same subjects, these figures flatter the model."
         )
     if shared:
         notes.append(
@@ -127,9 +168,10 @@ def _shared_subjects(
 ) -> int | None:
     """None if the test file does not name its subjects."""
     from gdaserve.tables.reader import open_table
-    from gdaserve.tables.training.subjects import count_shared
 
-    name = table.subjects.column or ""
+    if not table.subject_ids:
+        return None
+    name = table.subject_ids.column
     texts = settings.aliases.column(table.target), Column(name, required=False)
     wanted = Wanted((), texts, layout=table.layout, classes=tuple(table.classes), encoding=settings.encoding)
     with (
@@ -138,7 +180,7 @@ def _shared_subjects(
     ):
         found = file.map(lambda block: block.texts[name].values if name in block.texts else [])
         ids = [value for values in found for value in values]
-    return count_shared(table.subjects, ids) if ids else None
+    return table.subject_ids.count_shared(ids) if ids else None
 
 
 def _validate(

@@ -1,19 +1,21 @@
 """Every kind of model, validated on the same folds."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, NotRequired
+from typing import TYPE_CHECKING, NamedTuple, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
+from gdaserve.arrays import Floats
 from gdaserve.errors import FitError, InputError
 from gdaserve.gaussian.coding import Coding
 from gdaserve.gaussian.decisions import log_odds
 from gdaserve.gaussian.fit.kinds import KINDS, Estimator
 from gdaserve.gaussian.fitting import Problem
 from gdaserve.gaussian.validation.cross_validation import Progress, quiet
-from gdaserve.gaussian.validation.held_out import hold_out, validation_folds
-from gdaserve.metrics.paired import Average, estimates, with_intervals
+from gdaserve.gaussian.validation.folds import Folds
+from gdaserve.gaussian.validation.held_out import HeldOut, apparent_scores, hold_out, validation_folds
+from gdaserve.metrics.held_out import Average, HeldOutScores
 from gdaserve.metrics.results import CONFIDENCE, Metric
 from gdaserve.models.accounting import Resources
 from gdaserve.models.data_sets import Origin, read_data_set
@@ -57,9 +59,9 @@ def compare(
     if unwanted := [name for name in NOT_COMPARED if name in settings.model_fields_set]:
         raise InputError(f"The setting {quote(unwanted[0])} does not apply to a comparison.", "leave it out")
     table = read_data_set(origin, settings, resources, progress).table
-    problem, _, _, priors = prepare(table, settings)
+    problem, _, positive, priors = prepare(table, settings)
     folds, without_gaps = validation_folds(problem.data), _without_gap_evidence(problem, table)
-    found: dict[str, dict[str, Average]] = {}
+    found: dict[str, _Validated] = {}
     refusals = {}
     for kind, method in KINDS.items():
         own, estimator = (
@@ -67,37 +69,25 @@ def compare(
             Estimator(kind, select=settings.select),
         )
         progress(f"Cross-validating {kind}")
-        if (meant := estimator.for_table(own.data)).kind in found:
-            found[kind] = found[meant.kind]
-            continue
         try:
-            own.estimate(estimator)  # it refuses what a fit would refuse
+            meant = estimator.for_table(own.data).kind
+            found[kind] = found.get(meant) or _validate(own, estimator, folds, positive, priors)
         except FitError as error:
             refusals[kind] = error
-            continue
-        held = hold_out(
-            meant.fit, replace(folds, data=replace(folds.data, table=own.data.table, coding=own.coding))
-        )
-        actual, subjects = problem.y[held.rows], None if problem.groups is None else problem.groups[held.rows]
-        found[kind] = estimates(log_odds(held.log_densities, priors), actual, subjects)
     if not found:
         raise refusals["auto"]
 
-    best = min(found, key=lambda kind: found[kind]["log_loss"].value)
+    best = min(found, key=lambda kind: found[kind].averages["log_loss"].value)
     kinds: dict[str, KindResult] = {}
     for kind in KINDS:
         if kind in refusals:
             kinds[kind] = {"reason": refusals[kind].cause}
         else:
-            differences = {
-                name: each.minus(found[best][name], CONFIDENCE) for name, each in found[kind].items()
-            }
-            kinds[kind] = {
-                "metrics": with_intervals(found[kind], actual, CONFIDENCE),
-                "differences": differences,
-            }
+            averages, of_best = found[kind].averages, found[best].averages
+            differences = {name: each.minus(of_best[name], CONFIDENCE) for name, each in averages.items()}
+            kinds[kind] = {"metrics": found[kind].metrics, "differences": differences}
     recommended = next(
-        kind for kind in found if _is_close(kinds[kind]["differences"], found[best]["log_loss"].value)
+        kind for kind in found if _is_close(kinds[kind]["differences"], of_best["log_loss"].value)
     )
     why = (
         "it has the least log loss"
@@ -106,8 +96,8 @@ def compare(
     )
     is_chance = kinds[recommended]["metrics"]["auc"].get("lower", 0) <= 0.5
     return {
-        "method": held.method + " by subject" * (subjects is not None),
-        "rows": len(actual),
+        "method": found[best].held.method,
+        "rows": len(found[best].held.rows),
         "confidence": CONFIDENCE,
         "kinds": kinds,
         "best": best,
@@ -117,6 +107,34 @@ def compare(
         "left_out": table.left_out,
         "notes": table.notes,
     }
+
+
+class _Validated(NamedTuple):
+    held: HeldOut
+    averages: dict[str, Average]
+    metrics: dict[str, Metric]
+
+
+def _validate(
+    problem: Problem, estimator: Estimator, folds: Folds, positive: int | None, priors: Floats
+) -> _Validated:
+    """On these folds, whatever the problem's columns. It refuses what a fit would refuse."""
+    data = problem.data
+    log_densities, actual = apparent_scores(problem.estimate(estimator), data)
+    apparent = HeldOutScores(log_odds(log_densities, priors), actual)
+    folds = replace(folds, data=replace(folds.data, table=data.table, coding=data.coding))
+    held = hold_out(estimator.for_table(data).fit, folds)
+    dependence, odds = problem.dependence.take(held.rows), log_odds(held.log_densities, priors)
+    scores = HeldOutScores(
+        odds, problem.y[held.rows], dependence.groups, held.folds, dependence.times is not None
+    )
+    averages = {"error": scores.error(), "auc": scores.auc(positive), "log_loss": scores.log_loss()}
+    metrics = {
+        "error": scores.error_metric(CONFIDENCE),
+        "auc": scores.auc_metric(positive, apparent, CONFIDENCE),
+        "log_loss": averages["log_loss"].normal(CONFIDENCE, 0),
+    }
+    return _Validated(held, averages, metrics)
 
 
 def _without_gap_evidence(problem: Problem, table: "TrainingTable") -> Problem:

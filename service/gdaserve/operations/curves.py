@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from gdaserve.metrics.curve import ScaleOf, curve
-from gdaserve.metrics.partial_auc import HIGH_SPECIFICITY
+from gdaserve.metrics.assessment import ScaleOf, curve
+from gdaserve.metrics.curves import HIGH_SPECIFICITY
 from gdaserve.metrics.ranking import Ranking
 from gdaserve.metrics.results import Curve, Metric
 from gdaserve.metrics.summary import Summary

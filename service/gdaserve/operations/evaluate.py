@@ -9,8 +9,7 @@ import numpy as np
 from gdaserve.arrays import Floats, Ints
 from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.decisions import decide
-from gdaserve.metrics.assessment import assess
-from gdaserve.metrics.curve import ScaleOf
+from gdaserve.metrics.assessment import ScaleOf, assess
 from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Curve
 from gdaserve.models.accounting import Resources, Rows
@@ -173,6 +172,8 @@ def _judge(
 
     ranking = cases.ranking()
     evaluation = answer(cases, ranking, file.rows, file.notes)
+    if model and model.name in file.overlaps:
+        evaluation["overlap"] = file.overlaps[model.name]
     drawn: _Drawn = {None: (cases, ranking)}
     if options.by:
         subgroups, rankings = {}, {}

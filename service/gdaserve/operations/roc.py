@@ -8,10 +8,9 @@ import numpy as np
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.decisions import log_odds
-from gdaserve.metrics.clusters import Members
-from gdaserve.metrics.curve import ScaleOf
-from gdaserve.metrics.delong import NEEDS_BOTH, compare
-from gdaserve.metrics.intervals import undefined
+from gdaserve.metrics.assessment import ScaleOf
+from gdaserve.metrics.auc import NEEDS_BOTH, compare
+from gdaserve.metrics.intervals import Members, undefined
 from gdaserve.metrics.ranking import Ranking, rank
 from gdaserve.metrics.results import Comparison, Curve, NoCurve
 from gdaserve.metrics.summary import Summary
@@ -96,10 +95,15 @@ def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources
     if options.by:
         roc["by"], roc["unassigned"] = options.by, unassigned(file)
         _add_subgroups(roc, entrants, cases, file, options)
-    for curve in curves[len(models) :]:
-        if curve["name"] not in settled and curve["auc"].get("upper", 1) < 0.5:
-            for each in (comparisons, *(part["comparisons"] for part in roc.get("subgroups", {}).values())):
-                _withhold(each, curve)
+    for curve in curves:
+        name, other_way = curve["name"], "higher" if curve["direction"] == "lower" else "lower"
+        if name in file.overlaps:
+            curve["overlap"] = file.overlaps[name]
+            _withhold(roc, name, f"{quote(name)} was fitted on some of these rows, so it is not tested.")
+        elif name in columns and name not in settled and curve["auc"].get("upper", 1) < 0.5:
+            # A test against a score that is the wrong way round would only find that it is.
+            reason = f"{quote(name)} ranks positive rows below the others, so it is not tested."
+            _withhold(roc, name, f"{reason} Give it its own direction: {shorten(name)}:{other_way}.")
     return roc
 
 
@@ -163,16 +167,16 @@ def _no_curve(whole: Curve, positives: int, negatives: int) -> NoCurve:
     )
 
 
-def _withhold(comparisons: list[Comparison], backwards: Curve) -> None:
-    """A test against a score that is the wrong way round would only find that it is."""
-    name, other_way = backwards["name"], "higher" if backwards["direction"] == "lower" else "lower"
-    for comparison in comparisons:
-        if "curve" not in comparison and name in (comparison["a"], comparison["b"]):
-            comparison["lower"] = comparison["upper"] = comparison["z"] = comparison["p_value"] = None
-            comparison["reason"] = (
-                f"{quote(name)} ranks positive rows below the others, so it is not tested. "
-                f"Give it its own direction: {shorten(name)}:{other_way}."
-            )
+def _withhold(roc: Roc, name: str, reason: str) -> None:
+    """Take back the tests between this curve and others, in the whole and in the subgroups."""
+    for comparisons in (
+        roc["comparisons"],
+        *(part["comparisons"] for part in roc.get("subgroups", {}).values()),
+    ):
+        for comparison in comparisons:
+            if "curve" not in comparison and name in (comparison["a"], comparison["b"]):
+                comparison["lower"] = comparison["upper"] = comparison["z"] = comparison["p_value"] = None
+                comparison["reason"] = reason
 
 
 def roc_of_validation(catalog: Catalog, options: CurveOptions) -> Roc:

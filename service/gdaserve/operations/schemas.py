@@ -114,6 +114,11 @@ class Evaluation(Assessment):
     basis: Annotated[Basis, About("What was judged, and how.")]
     rows: Annotated[Rows, About("What became of the table's rows.")]
     notes: Annotated[list[str], About("What to know about how the table was read.")]
+    overlap: NotRequired[
+        Annotated[
+            float, About("The estimated share of the rows that the model was fitted on, if clearly above 0.")
+        ]
+    ]
     subgroups: NotRequired[
         Annotated[dict[str, "Evaluation"], About("With `by`: the same for each of its values.")]
     ]

@@ -6,9 +6,9 @@ from typing import Annotated, TypeGuard
 from typing_extensions import TypedDict
 
 from gdaserve.about import About
+from gdaserve.metrics.auc import compare_unpaired
 from gdaserve.metrics.ranking import Ranking
 from gdaserve.metrics.results import Comparison, Curve, NoCurve
-from gdaserve.metrics.unpaired import compare_unpaired
 from gdaserve.models.accounting import Rows
 from gdaserve.models.labelled import Labelled
 

@@ -33,5 +33,7 @@ def render(comparison: KindComparison) -> str:
 
 
 def _cell(metric: Metric, sign: str) -> str:
+    if "lower" not in metric:
+        return wording.number(metric["value"], 3)
     value, lower, upper = (f"{metric[key]:{sign}.3f}" for key in ("value", "lower", "upper"))
     return f"{value} ({lower} to {upper})"

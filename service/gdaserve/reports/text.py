@@ -37,7 +37,7 @@ def render(evaluation: Evaluation) -> str:
             ]
         )
         parts.append(bullets(wording.subgroup_remarks(evaluation)))
-    return joined(parts, evaluation["notes"])
+    return joined(parts, wording.remaining_notes(evaluation))
 
 
 def render_roc(roc: Roc) -> str:

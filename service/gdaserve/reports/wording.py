@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from importlib.resources import files
 
 from gdaserve.metrics.results import CONFIDENCE, Comparison, Metric
+from gdaserve.models.labelled import overlap_warning
 from gdaserve.operations.options import LabelOptions
 from gdaserve.operations.schemas import Basis, Card, Decision, Evaluation
 from gdaserve.phrases import count, names, quote, series, shorten
@@ -181,9 +182,11 @@ def has_rule(evaluation: Evaluation) -> bool:
 
 
 def headline(evaluation: Evaluation) -> list[str]:
-    """The result in a sentence that suits the question, after a warning if it ranks the wrong way round."""
+    """The result in a sentence that suits the question, after any warning that it cannot be trusted."""
     confusion, area = evaluation["confusion"], evaluation["metrics"].get("auc", {"value": None})["value"]
     sentences = []
+    if (model := evaluation["model"]) and "overlap" in evaluation:
+        sentences.append(overlap_warning(model["name"], evaluation["overlap"]))
     if area is not None and area < 0.5:
         sentences.append(
             f"The AUC is {area:.3f}, below the 0.5 of guessing. That usually means that the labels "
@@ -203,6 +206,11 @@ def headline(evaluation: Evaluation) -> list[str]:
     found = f"Found {tp:,} of {cases} ({percent(tp, tp + fn)})"
     alarms = f"{count(fp, 'false alarm')} among the {count(fp + tn, 'other')} ({percent(fp, fp + tn)})"
     return [*sentences, f"{found} and missed {fn:,}, with {alarms}."]
+
+
+def remaining_notes(evaluation: Evaluation) -> list[str]:
+    """Those that the headline has not given."""
+    return [note for note in evaluation["notes"] if note not in headline(evaluation)]
 
 
 def subgroup_table(evaluation: Evaluation) -> tuple[list[str], dict[str, list[str]]]:

@@ -65,3 +65,9 @@ def matches(data: bytes, bounds: Ints, pattern: str) -> Flags:
     buffers = [None, pa.py_buffer(bounds.astype(np.int64)), pa.py_buffer(data)]
     parts = pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)
     return flags(pc.match_substring_regex(parts, pattern))
+
+
+def taken(values: pa.Array, codes: Ints) -> pa.Array:
+    """The reverse of `encoded`."""
+    buffers = [mask(codes >= 0).buffers()[1], pa.py_buffer(codes.astype(np.int64))]
+    return values.take(pa.Array.from_buffers(pa.int64(), len(codes), buffers))

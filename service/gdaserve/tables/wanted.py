@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from gdaserve.tables.plan import Format
 
 
+NO_GROUP = "none"  # in place of the name of the subjects' column
+
+
 @runtime_checkable
 class ByteSource(Protocol):
     def read(self, size: int, /) -> bytes:

@@ -131,7 +131,7 @@ function tables(roc, target) {
   return [
     table("Areas under the curves", ["Curve", "AUC", "95% interval"], roc.curves.map(curve)),
     differences(roc.comparisons),
-    notes([used, ...roc.notes], { isWarning: roc.curves.some(({ auc }) => (auc.value ?? 1) < 0.5) }),
+    notes([used, ...roc.notes], { isWarning: roc.curves.some(({ auc, overlap }) => overlap > 0 || (auc.value ?? 1) < 0.5) }),
   ];
 }
 

@@ -97,20 +97,20 @@ const trace = (signal) =>
   upload("roc", { ...curveOptions(), bands: job.subject.bands || null }, { purpose: "ROC curve", signal });
 
 function showCurve(roc) {
-  showNotes(roc.notes, roc.curves[0].auc);
+  showNotes(roc.notes, roc.curves[0].auc, roc.curves[0].overlap);
   showThreshold(roc.curves[0]);
   showSubgroupCurves(roc);
 }
 
-/** With an AUC below that of guessing, or a file unlike the training data, the notes hold a warning. */
-function showNotes(texts, auc) {
+/** The notes warn of an AUC below that of guessing, a file unlike the training data, or rows from it. */
+function showNotes(texts, auc, overlap) {
   const isUnlike = job.mapping.allow_atypical && !job.subject.isColumn;
-  fill(byId("file-notes"), notes(texts, { isWarning: isUnlike || (auc?.value ?? 1) < 0.5 }));
+  fill(byId("file-notes"), notes(texts, { isWarning: isUnlike || overlap > 0 || (auc?.value ?? 1) < 0.5 }));
 }
 
 async function evaluate(signal) {
   const evaluation = await upload("evaluate", evaluateOptions(), { purpose: "Statistics", signal });
-  if (!job.found) showNotes(evaluation.notes);
+  if (!job.found) showNotes(evaluation.notes, null, evaluation.overlap);
   showEvaluation(evaluation);
   settleThreshold(evaluation);
 }

@@ -127,14 +127,18 @@ class Checks:
 
     def folds(self, data: Dataset) -> None:
         """Rows that depend on each other so much that none can be held out."""
-        if data.times is not None and not make_folds(data, 2).count:
+        if data.dependence.times is not None and not make_folds(data, 2).count:
             raise FitError(
                 "Validating forwards needs a time before which every class has two rows, and there is none.",
                 Remedy("check the column that {} names", "time"),
                 "merge or remove the classes that come only late",
             )
         for label, rows in zip(self.classes, class_rows(data.y, data.classes), strict=True):
-            if data.times is None and data.groups is not None and not np.ptp(data.groups[rows]):
+            if (
+                data.dependence.times is None
+                and data.dependence.groups is not None
+                and not np.ptp(data.dependence.groups[rows])
+            ):
                 raise FitError(
                     f"The rows of class {quote(label)} are all from one subject, so the model cannot be "
                     "validated on a subject that it has not seen.",

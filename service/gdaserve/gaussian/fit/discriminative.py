@@ -33,10 +33,10 @@ from gdaserve.gaussian.pooling import Member, Mixtures
 
 Singles = NDArray[np.float32]
 
-MIXTURES = 32
-POWER = 0.25
+MIXTURES = 16
+POWER = 0.45
 ROWS_PER_COMPONENT, LEAST_COMPONENTS, MOST_COMPONENTS = 100, 4, 16
-MOST_MEANS = 100_000  # a wide table gets fewer components, rather than more numbers than this in its means
+MOST_MEANS = 50_000  # a wide table gets fewer components, rather than more numbers than this in its means
 LEAST_STEPS = 250
 AVERAGED_STEPS = 0.2  # the last share of the steps, whose mean is the result
 ADAM_DECAYS = 0.9, 0.99
@@ -79,14 +79,30 @@ class Batch(NamedTuple):
     powers: Singles  # (M, 1, rows): the power of each mixture, which is 0 where it is dropped
 
 
-def train(z: Singles, y: Ints, classes: int, owners: Ints, training: Training) -> Member:
-    """`owners` are the columns' features, so that a text feature's dummies are hidden together."""
+def train(z: Singles, y: Ints, classes: int, owners: Ints, training: Training, restarts: int) -> Member:
+    """The mean score of several products, each trained from a start of its own.
+
+    `owners` are the columns' features, so that a text feature's dummies are hidden together.
+    """
+    random = np.random.default_rng(SEED)
+    products = [_train_product(z, y, classes, owners, training, random) for _ in range(restarts)]
+    means, log_precisions, weights = (
+        np.concatenate(each, dtype=float) for each in zip(*products, strict=True)
+    )
+    mixtures = Mixtures(
+        np.full(len(weights), weights.shape[1]), weights.reshape(-1, classes), POWER / restarts
+    )
+    return Member(means, np.exp(-log_precisions), mixtures=mixtures, softness=SOFTNESS)
+
+
+def _train_product(
+    z: Singles, y: Ints, classes: int, owners: Ints, training: Training, random: np.random.Generator
+) -> tuple[Singles, Singles, Singles]:
     rows, columns = z.shape
     room = max(MOST_MEANS // (MIXTURES * columns), 2)
     components = min(max(rows // ROWS_PER_COMPONENT, LEAST_COMPONENTS), MOST_COMPONENTS, room)
     # The steps follow the rows up to 10,000 of them, and then their fourth root.
     steps = max(int(min(0.4 * rows, 400 * rows**0.25)), LEAST_STEPS)
-    random = np.random.default_rng(SEED)
     parameters, gradient = (Parameters(MIXTURES, components, columns, classes) for _ in range(2))
     # A gate that starts at 0, with all that it multiplies, has no gradient and stays there.
     parameters.gates[:] = (random.random((MIXTURES, 1, owners[-1] + 1)) >= training.closed_gates)[
@@ -109,10 +125,7 @@ def train(z: Singles, y: Ints, classes: int, owners: Ints, training: Training) -
         if step >= steps - averaged:
             total += parameters.flat
     parameters.flat[:] = total / averaged
-
-    means, log_precisions, weights = (each.astype(float) for each in parameters.components())
-    mixtures = Mixtures(np.full(MIXTURES, components), weights.reshape(-1, classes), POWER)
-    return Member(means, np.exp(-log_precisions), mixtures=mixtures, softness=SOFTNESS)
+    return parameters.components()
 
 
 def _batches(

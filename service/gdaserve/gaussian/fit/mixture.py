@@ -26,6 +26,8 @@ from gdaserve.gaussian.transform import PowerTransform, fit_transform, standardi
 # Classes get covariance matrices of their own only if these hold at most so many numbers together.
 MOST_COVARIANCE_NUMBERS = 500_000
 SUBJECTS_PER_DIRECTION = 5
+# A trained member is the mean of so many runs, which steadies it. One run is enough to find its weight.
+RESTARTS = 2
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ SMOOTH = Training(
 )
 # Each member's weight before any row is seen, for a complete row and for an empty one.
 USUAL_WEIGHTS: dict[NormalRecipe | Training, tuple[float, float]] = {
-    SEPARATE: (0.15, 0.25),
+    SEPARATE: (0.2, 0.25),
     POOLED: (0.25, 0.3),
-    RAW: (0.05, 0.15),
-    SHARP: (0.2, 0.1),
+    RAW: (0.1, 0.15),
+    SHARP: (0.15, 0.1),
     SMOOTH: (0.35, 0.45),
 }
 
@@ -73,16 +75,16 @@ def _fit_stacked(data: Dataset) -> Density:
         intercepts=np.zeros((2, data.classes)),
         shares=1 / (widths * len(data.coding.levels)),
     )
-    pooling = stack(data, lambda rows: _fit_members(rows, recipes, usual), usual)
+    pooling = stack(data, lambda rows: _fit_members(rows, recipes, usual, restarts=1), usual)
     kept = [at for at in range(len(recipes)) if at == 0 or pooling.weights[:, at].any()]
     return _fit_members(
-        data, [recipes[at] for at in kept], replace(pooling, weights=pooling.weights[:, kept])
+        data, [recipes[at] for at in kept], replace(pooling, weights=pooling.weights[:, kept]), RESTARTS
     )
 
 
 def fit_base_model(data: Dataset) -> Density:
     """The first member alone, whose distances say which rows are atypical."""
-    return _fit_members(data, _recipes(data)[:1], None)
+    return _fit_members(data, _recipes(data)[:1], None, restarts=0)
 
 
 def _recipes(data: Dataset) -> list[NormalRecipe | Training]:
@@ -92,13 +94,13 @@ def _recipes(data: Dataset) -> list[NormalRecipe | Training]:
 
 
 def _fit_members(
-    data: Dataset, recipes: Sequence[NormalRecipe | Training], pooling: Pooling | None
+    data: Dataset, recipes: Sequence[NormalRecipe | Training], pooling: Pooling | None, restarts: int
 ) -> Density:
     sample = data.sample(least=2000)
     transform = fit_transform(sample.x, sample.y, data.coding.binary)
     transformed, raw = _Standardised(data, sample, transform), _Standardised(data, sample, None)
     members = [
-        transformed.trained_member(recipe)
+        transformed.trained_member(recipe, restarts)
         if isinstance(recipe, Training)
         else (transformed if recipe.is_transformed else raw).normal_member(recipe)
         for recipe in recipes
@@ -125,8 +127,10 @@ class _Standardised:
     def _transformed(self, x: Floats) -> Floats:
         return self._transform.apply(x)[0] if self._transform else x
 
-    def trained_member(self, training: Training) -> Member:
-        member = train(self._all_rows, self._data.y, self._data.classes, self._data.coding.owners, training)
+    def trained_member(self, training: Training, restarts: int) -> Member:
+        member = train(
+            self._all_rows, self._data.y, self._data.classes, self._data.coding.owners, training, restarts
+        )
         means, variances = self._centres + member.means * self._spreads, member.covariances * self._spreads**2
         return replace(member, means=_rounded(means), covariances=_rounded(variances))
 
@@ -167,7 +171,9 @@ class _Standardised:
         is_separate = sample.classes * sample.width**2 <= MOST_COVARIANCE_NUMBERS
         moments = expected_moments(sample, "separate" if is_separate else "pooled", REGULARISED)
         filling = filling_covariances(moments, REGULARISED) if has_gaps(sample.x) else None
-        subjects = np.arange(len(sample)) if sample.groups is None else sample.groups
+        subjects = (
+            np.arange(len(sample)) if sample.dependence.subjects is None else sample.dependence.subjects
+        )
         residuals, is_small = sample.x - moments.means[sample.y], np.zeros(len(sample), bool)
         scatters, total = [], np.zeros((sample.width, sample.width))
         for k, rows in enumerate(class_rows(sample.y, sample.classes)):

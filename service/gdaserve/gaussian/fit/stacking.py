@@ -22,7 +22,7 @@ from gdaserve.gaussian.validation.folds import make_folds
 FOLDS = 3
 # Once so many cases have been held out, in all and of each class, further folds add little.
 ENOUGH_CASES, ENOUGH_OF_A_CLASS = 1500, 50
-RIDGE_PENALTY = 25.0
+RIDGE_PENALTY = 15.0
 # A member with less weight is dropped, so that it need be neither kept nor scored.
 LEAST_WEIGHT = 0.02
 # One wild row must not outweigh all the others.
@@ -52,7 +52,8 @@ def stack(data: Dataset, fit: Callable[[Dataset], Density], usual: Pooling) -> P
         as_they_are = _member_scores(density, data, test.sample(least=2000))
         return [as_they_are, hidden._replace(row_weights=hidden.row_weights * HIDDEN_WEIGHT)]
 
-    folds = make_folds(data, FOLDS).until(ENOUGH_CASES, ENOUGH_OF_A_CLASS)
+    folds = make_folds(data, FOLDS)
+    folds = folds.until(ENOUGH_CASES, ENOUGH_OF_A_CLASS, folds.data.dependence.subjects)
     scores = [each for fold in cross_validate(folds, held_out) for each in fold]
     return choose_pooling(scores, data.counts, usual) if scores else usual
 

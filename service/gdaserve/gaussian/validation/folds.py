@@ -26,32 +26,37 @@ class Folds:
     def __iter__(self) -> Iterator[tuple[Dataset, Dataset]]:
         """The rows to fit on and the rows to score, fold by fold."""
         for fold in range(self.used):
-            is_fitted = self.numbers != fold if self.data.times is None else self.numbers < fold
+            is_fitted = self.numbers != fold if self.data.dependence.times is None else self.numbers < fold
             yield (
                 self.data.take(np.flatnonzero(is_fitted)),
                 self.data.take(np.flatnonzero(self.numbers == fold)),
             )
 
-    def until(self, cases: int, of_each_class: int = 0) -> Self:
-        """Only as many folds as it takes to score so many independent cases. In time, every fold counts."""
+    def until(self, cases: int, of_each_class: int, owners: Ints | None) -> Self:
+        """Only as many folds as it takes to score so many cases. The rows of each of the `owners` are one.
+
+        In time, every fold counts.
+        """
         data = self.data
-        firsts = slice(None) if data.groups is None else np.unique(data.groups, return_index=True)[1]
+        firsts = slice(None) if owners is None else np.unique(owners, return_index=True)[1]
         scored = np.zeros((self.count + 1, data.classes), np.intp)  # NEVER lands in the last row
         np.add.at(scored, (self.numbers[firsts], data.y[firsts]), 1)
         scored = scored[:-1].cumsum(axis=0)
         is_short = (scored.sum(axis=1) < cases) | (scored.min(axis=1) < of_each_class)
         return (
-            self if data.times is not None else replace(self, used=min(int(is_short.sum()) + 1, self.count))
+            self
+            if data.dependence.times is not None
+            else replace(self, used=min(int(is_short.sum()) + 1, self.count))
         )
 
 
 def make_folds(data: Dataset, count: int) -> Folds:
     """There may be fewer folds than asked for, and even none. Every fold leaves each class some rows."""
     data = data.shuffled()
-    if data.times is not None:
-        numbers = _forward_folds(data.times, data.y, data.classes, count)
-    elif data.groups is not None:
-        dense = np.unique(data.groups, return_inverse=True)[1]
+    if data.dependence.times is not None:
+        numbers = _forward_folds(data.dependence.times, data.y, data.classes, count)
+    elif data.dependence.groups is not None:
+        dense = np.unique(data.dependence.groups, return_inverse=True)[1]
         sizes = np.bincount(dense * data.classes + data.y, minlength=(dense.max() + 1) * data.classes)
         numbers = _group_folds(sizes.reshape(-1, data.classes), count)[dense]
     else:

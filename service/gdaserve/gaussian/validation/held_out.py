@@ -45,8 +45,15 @@ class Validated(NamedTuple):
     atypical: Flags
 
 
+def apparent_scores(estimate: Estimate, data: Dataset) -> tuple[Floats, Ints]:
+    """The log densities and the classes of some rows that the estimate was fitted on."""
+    sample = data.sample(2 * ENOUGH_OF_A_CLASS, least=ENOUGH_OF_A_CLASS)
+    return estimate.score(sample).log_densities, sample.y
+
+
 def validation_folds(data: Dataset, fold_count: int = FOLDS) -> Folds:
-    return make_folds(data, fold_count).until(ENOUGH_CASES, ENOUGH_OF_A_CLASS)
+    folds = make_folds(data, fold_count)
+    return folds.until(ENOUGH_CASES, ENOUGH_OF_A_CLASS, folds.data.dependence.groups)
 
 
 def validate(
@@ -61,7 +68,7 @@ def validate(
 
     LDA and QDA have a closed form for leave-one-out, if the rows are whole and independent.
     """
-    is_independent = data.groups is None and data.times is None
+    is_independent = data.dependence.groups is None and data.dependence.times is None
     is_exact = KINDS[estimator.kind].has_leave_one_out and estimate.features is None and is_independent
     if is_exact and not (by_folds or has_gaps(data.x)):
         return _by_leave_one_out(estimator, estimate, data)
@@ -102,7 +109,7 @@ def hold_out(
     assert data.rows is not None
     order = np.argsort(data.rows[places])
     places = places[order]
-    method = f"{folds.count}-fold cross-validation"
+    method = f"{folds.count}-fold cross-validation{data.dependence.basis}"
     if folds.used < folds.count or step > 1:
         method += _on_sample(len(places))
     return HeldOut(

@@ -71,7 +71,11 @@ class Category:
         if not is_declared and self._holds_numbers():
             bad = [cell for cell in self._cells if not is_number(cell) and cell not in self._data.numerals.na]
             raise self._data.numerals.not_numbers(list(map(self._first, bad[:3])), *NO_NUMBER_ADVICE)
-        return None if self._column.is_whole else FREE_TEXT
+        commonest = np.sort(self._rows)[-MOST_LEVELS:]
+        is_mostly_rare = (
+            2 * commonest[commonest >= RARE].sum() < self._rows.sum() and len(self.names) > FEW_NUMBERS
+        )
+        return FREE_TEXT if is_mostly_rare or not self._column.is_whole else None
 
     def _holds_numbers(self) -> bool:
         plain = np.array(list(map(is_number, self.names)))

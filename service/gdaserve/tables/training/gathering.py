@@ -32,8 +32,8 @@ class LateText(Exception):  # noqa: N818
 class TextColumn:
     """A column's distinct cells, and each row's index into them or -1. It may hold only the first rows."""
 
-    def __init__(self, is_id: bool) -> None:
-        self._is_id, self.is_whole = is_id, True
+    def __init__(self) -> None:
+        self.is_whole = True
         self._values: list[pa.Array] = []
         self._codes: list[Ints] = []
 
@@ -41,7 +41,7 @@ class TextColumn:
         if self.is_whole:
             self._values.append(values)
             self._codes.append(codes)
-            self.is_whole = self._is_id or len(values) <= MOST_VALUES
+            self.is_whole = len(values) <= MOST_VALUES
 
     def finish(self) -> None:
         self.values, merged = arrow.encoded(pa.concat_arrays(self._values))
@@ -52,11 +52,31 @@ class TextColumn:
         del self._values, self._codes
 
 
+class IdCells:
+    """Every row of a column that may name subjects or times. Its blocks' dictionaries are never merged."""
+
+    def __init__(self) -> None:
+        self._values: list[pa.Array] = []
+        self._codes: list[Ints] = []
+        self._count = 0
+
+    def add(self, values: pa.Array, codes: Ints) -> None:
+        self._values.append(values)
+        self._codes.append(np.where(codes < 0, -1, codes + self._count))
+        self._count += len(values)
+
+    def finish(self) -> None:
+        self._values, self._codes = [pa.concat_arrays(self._values)], [np.concatenate(self._codes)]
+
+    def cells(self, rows: Ints) -> pa.Array:
+        return arrow.taken(self._values[0], self._codes[0][rows])
+
+
 class _Parsed(NamedTuple):
     piece: Piece
     labels: Texts
     filled: Ints
-    texts: list[tuple[pa.Array, Ints]]
+    texts: dict[int, tuple[pa.Array, Ints]]
 
 
 class Gathered:
@@ -78,13 +98,14 @@ class Gathered:
         self._table, self._label_at, self.classes = table, label_at, classes
         self.stored = {at: index for index, at in enumerate(read)}
         self.matrix = GrowingMatrix(len(read))
-        self.texts = {at: TextColumn(at in ids) for at in (*wordy, *ids)}
+        self.texts = {at: TextColumn() for at in wordy}
+        self.ids = {at: IdCells() for at in ids}
         numbers = [at for at in read if at not in wordy]
         self.numerals = Numerals(table, numbers, na, lenient=True)
         bare = {at for at in numbers if (first := table.first_cells(at)) and not any(map(is_number, first))}
         naming = [label_at, *naming_columns(table, None, numbers)]
         self.plan = Plan(
-            numbers, [*naming, *self.texts], self.numerals, naming, frozenset(bare), classes.named
+            numbers, [*naming, *self.texts | self.ids], self.numerals, naming, frozenset(bare), classes.named
         )
 
     def parse(self, piece: Piece) -> _Parsed:
@@ -93,25 +114,26 @@ class Gathered:
         filled = len(missing) - (
             missing.sum(axis=0) if missing.any() else np.zeros(missing.shape[1], np.intp)
         )
-        texts = [arrow.encoded(arrow.stripped(piece.texts[at])) for at in self.texts]
+        texts = {at: arrow.encoded(arrow.stripped(piece.texts[at])) for at in {*self.texts, *self.ids}}
         return _Parsed(piece, read_labels(self._table, piece, self._label_at), filled, texts)
 
     def gather(self, pieces: Iterable[_Parsed], progress: Callable[[str], None]) -> None:
         codes, lines, numbers = [], [], self.plan.numbers
         self.filled = dict.fromkeys(numbers, 0)  # how many values each has
+        columns: list[tuple[int, TextColumn | IdCells]] = [*self.texts.items(), *self.ids.items()]
         for piece, labels, filled, texts in pieces:
             codes.append(self.classes.add(labels))
             lines.append(piece.lines)
             for at, more in zip(numbers, filled.tolist(), strict=True):
                 self.filled[at] += more
-            for column, encoded in zip(self.texts.values(), texts, strict=True):
-                column.add(*encoded)
+            for at, column in columns:
+                column.add(*texts[at])
             if late := [at for at, cells in list(self.numerals.texts.items()) if cells > self.filled[at]]:
                 raise LateText(late)
             before = self.matrix.append(piece.numbers, [self.stored[at] for at in numbers])
             if (before + len(piece.lines)) // _PROGRESS_ROWS > before // _PROGRESS_ROWS:
                 progress(f"Read {before + len(piece.lines):,} rows")
-        for column in self.texts.values():
+        for _, column in columns:
             column.finish()
         self.codes, self.lines = np.concatenate(codes), np.concatenate(lines)
         self.labelled: Flags = self.codes >= 0

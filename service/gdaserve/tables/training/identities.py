@@ -31,6 +31,10 @@ def names_subject(name: str) -> bool:
     return suggests_id(name) or _SUBJECT_NAME.fullmatch(" ".join(words(name[:LONGEST_FOLDED]))) is not None
 
 
+def names_amount(name: str) -> bool:
+    return _AMOUNT_NAME.search(name) is not None
+
+
 def identity(name: str, values: Floats, is_first: bool, has_header: bool) -> str | None:
     """'id', 'index' or 'dates' if the column is such. `values` has NaN where a cell is missing or text."""
     top = values[:1000][~np.isnan(values[:1000])]
@@ -70,7 +74,7 @@ def identity(name: str, values: Floats, is_first: bool, has_header: bool) -> str
 
 def _is_serial(name: str, values: Floats, is_long_code: bool) -> bool:
     """For whole numbers that are all different."""
-    if _AMOUNT_NAME.search(name):
+    if names_amount(name):
         return False
     ordered = np.sort(values)
     # Measurements that lay this close together would have had a dozen ties.

@@ -17,15 +17,15 @@ from gdaserve.tables.matching.by_name import match_names
 from gdaserve.tables.matching.heading import Heading
 from gdaserve.tables.names import columns_error, is_id_name, is_index_name, suggests_id
 from gdaserve.tables.plan import Format
-from gdaserve.tables.spellings import is_number
+from gdaserve.tables.spellings import is_fraction, is_number
 from gdaserve.tables.training.categories import FEW_NUMBERS, NO_NUMBER_ADVICE, Category
 from gdaserve.tables.training.gathering import Gathered, LateText
 from gdaserve.tables.training.identities import FEWEST_SUBJECTS, identity, names_subject
 from gdaserve.tables.undecoded import explaining_names
-from gdaserve.tables.wanted import Column
+from gdaserve.tables.wanted import NO_GROUP, Column
 
-NO_GROUP = "none"
 _SIZEABLE_CLASS = 10
+_MOST_IDS, _LONGEST_ID = 12, 64
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Roles:
     categorical: Sequence[str] = ()
     keep: Sequence[str] = ()
     group: str | None = None
+    time: str | None = None
     na_values: Sequence[str] = ()
     label_aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     encoding: str | None = None
@@ -53,18 +54,23 @@ class Selection:
         self.label_at = table.found[roles.target.name]
         asked = [table.found[column.name] for column in roles.features or ()]
         named = [] if roles.group in (None, NO_GROUP) else [roles.group or ""]
-        excluded, categorical, kept, group = (
+        excluded, categorical, kept, group, time = (
             _positions(table, *each)
             for each in (
                 (roles.exclude, "to exclude"),
                 (roles.categorical, "to take as categorical"),
                 (roles.keep, "to keep"),
                 (named, "to group by"),
+                ([roles.time] if roles.time else [], "to take as the time"),
             )
         )
         self.vouched = {*asked, *kept}
+        self._categorical_by_name = set(categorical)
         self._categorical = {*categorical, *table.categorical}
-        unwanted = dict.fromkeys(group, "group") | dict.fromkeys(excluded, "excluded")
+        self.group_at, self.time_at = next(iter(group), None), next(iter(time), None)
+        self.is_independent = roles.group == NO_GROUP
+        unwanted = dict.fromkeys(set(time) - self.vouched, "time")
+        unwanted |= dict.fromkeys(group, "group") | dict.fromkeys(excluded, "excluded")
         uses = Counter([self.label_at, *asked, *{*kept, *categorical}.difference(asked), *unwanted])
         if twice := [table.columns[at] for at, times in uses.items() if times > 1]:
             raise FitError(f"The settings name {names(twice)} more than once.", "give each column one role")
@@ -82,10 +88,25 @@ class Selection:
         self.wordy = [
             at for at in asked if at in self._categorical or at in late_text or self._starts_with_text(at)
         ]
-        self.ids = group
-        if roles.group is None:
+        self.ids = [*group, *time]  # the columns that are read as possible subjects or times
+        self._is_searching = roles.group is None
+        if self._is_searching:
             others = [at for at in others if at not in table.opaque and at not in categorical]
-            self.ids = [at for at in others if names_subject(table.columns[at])]
+            others = [at for at in others if self._is_named_id(at) or self._may_hold_ids(at)]
+            self.ids += sorted(others, key=lambda at: not self._is_named_id(at))[:_MOST_IDS]
+
+    def _is_named_id(self, at: int) -> bool:
+        return self._is_searching and not self.is_declared(at) and names_subject(self._table.columns[at])
+
+    def _may_hold_ids(self, at: int) -> bool:
+        """Numbers that are read as features are judged as such."""
+        cells = self._table.first_cells(at)
+        is_text = at in self.wordy or (at not in self.read and bool(cells))
+        return is_text and not any(is_fraction(cell) or len(cell) > _LONGEST_ID for cell in cells)
+
+    def is_declared(self, at: int) -> bool:
+        """Whether the settings say that this column is a feature."""
+        return at in self.vouched or at in self._categorical_by_name
 
     def _by_name(self, at: int, categorical: Collection[int]) -> str | None:
         name = self._table.columns[at]
@@ -138,7 +159,7 @@ class Selection:
 
     def _text_identity(self, data: Gathered, at: int) -> str | None:
         name = self._table.columns[at]
-        if at in self.ids and (suggests_id(name) or len(data.texts[at].values) >= FEWEST_SUBJECTS):
+        if self._is_named_id(at) and (suggests_id(name) or len(data.texts[at].values) >= FEWEST_SUBJECTS):
             return "id"
         return "id" if suggests_id(name) and at not in self._categorical else None if name else "index"
 

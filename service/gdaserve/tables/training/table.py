@@ -9,6 +9,7 @@ import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.errors import FitError, InputError, Remedy
+from gdaserve.gaussian.dataset import Dependence
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, names, quote, series
 from gdaserve.tables.blocks import map_pieces
@@ -20,10 +21,10 @@ from gdaserve.tables.spellings import could_be_ids
 from gdaserve.tables.training.categories import RARE, Category, Levels
 from gdaserve.tables.training.class_codes import ClassCollector
 from gdaserve.tables.training.gathering import Gathered, LateText
-from gdaserve.tables.training.selection import NO_GROUP, Roles, Selection
-from gdaserve.tables.training.subjects import Subjects, find_subjects
+from gdaserve.tables.training.selection import Roles, Selection
+from gdaserve.tables.training.subjects import SubjectIds, find_dependence
 from gdaserve.tables.undecoded import check_names
-from gdaserve.tables.wanted import Column, Source, Wanted
+from gdaserve.tables.wanted import NO_GROUP, Column, Source, Wanted
 
 _NO_AMOUNTS = ("id", "index")  # a point or a comma in such a column is no decimal mark
 
@@ -44,7 +45,8 @@ class TrainingTable:
     y: Ints
     lines: Ints
     classes: list[str]
-    subjects: Subjects
+    dependence: Dependence
+    subject_ids: SubjectIds | None
     layout: tuple[str, ...]
     left_out: dict[str, str]
     skipped: int
@@ -78,12 +80,13 @@ def _read(
     threads: int,
     progress: Callable[[str], None],
 ) -> TrainingTable:
-    group = () if roles.group in (None, NO_GROUP) else (Column(roles.group or "", required=False),)
+    named = [name for name in (None if roles.group == NO_GROUP else roles.group, roles.time) if name]
+    features = [column.name for column in roles.features or ()]
     wanted = Wanted(
         tuple(roles.features or ()),
         (roles.target,),
         encoding=roles.encoding,
-        categories=group,
+        categories=tuple(Column(name, required=False) for name in named if name not in features),
         is_typed=False,
     )
     with ExitStack() as stack:
@@ -110,21 +113,18 @@ def _assembled(
     final = {at: name for name, at in table.found.items()}
     name_of = {at: final.get(at, table.columns[at]) for at in chosen.read}
     used, measured = _rows(table, data, chosen, limits)
-    subjects = Subjects(None, None, None, [])
-    if roles.group != NO_GROUP:
-        subjects = find_subjects(table, data, chosen.ids, roles.group is not None, chosen.kept, used)
+    candidates = len(chosen.kept)
+    dependence, subject_ids, dependence_notes = find_dependence(table, data, chosen, used)
     levels = {}
     for at, category in categories.items():
-        if isinstance(pooled := category.pooled(used, subjects.groups), str):
+        if isinstance(pooled := category.pooled(used, dependence.subjects), str):
             chosen.reasons[at] = pooled
         else:
             levels[name_of[at]], data.matrix.column(data.stored[at])[:] = pooled
             data.filled[at] = int(np.count_nonzero(~np.isnan(pooled[1])))
-    if len(levels) < len(categories) or any(each.pool == "missing" for each in levels.values()):
+    if len(chosen.kept) < candidates or any(each.pool == "missing" for each in levels.values()):
         before, (used, measured) = used, _rows(table, data, chosen, limits)
-        subjects = subjects._replace(
-            groups=None if subjects.groups is None else subjects.groups[used[before]]
-        )
+        dependence = dependence.take(used[before])
 
     kept, features = chosen.kept, [name_of[at] for at in chosen.kept]
     check_names(table.raw_names[at] for at in kept if at < len(table.raw_names))
@@ -138,7 +138,7 @@ def _assembled(
         *table.notes,
         *_row_notes(table, data, used),
         *data.classes.notes(),
-        *subjects.notes,
+        *dependence_notes,
     ]
     if pooled_in := [name for name, each in levels.items() if each.pool]:
         notes.append(f"Values that fewer than {RARE} cases have are pooled, in {names(pooled_in, 20)}.")
@@ -155,7 +155,8 @@ def _assembled(
         y=y,
         lines=data.lines[used],
         classes=classes,
-        subjects=subjects,
+        dependence=dependence,
+        subject_ids=subject_ids,
         layout=_layout(table, final, chosen.reasons),
         left_out=_left_out(table, chosen.reasons),
         skipped=len(used) - len(y),

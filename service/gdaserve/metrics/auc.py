@@ -1,8 +1,9 @@
-"""The AUC, with the variance and the paired test of DeLong, DeLong and Clarke-Pearson (1988).
+"""The AUC, with the variance and the tests of DeLong, DeLong and Clarke-Pearson (1988).
 
 A row's placement is the share of the other class that it is rightly ranked against, a tie counting half.
 The AUC is the mean placement of either class. Here placements are counts of half rows, so that they are
-whole numbers and the AUC is one exact division.
+whole numbers and the AUC is one exact division. For more than two classes there is each one's AUC against
+the rest, and Hand and Till's (2001) mean over pairs.
 """
 
 import math
@@ -12,9 +13,16 @@ from itertools import combinations
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.metrics.clusters import FEW_SUBJECTS, Members, variance_of
-from gdaserve.metrics.intervals import exact_limits, normal_limits, two_sided, undefined
-from gdaserve.metrics.ranking import Ranking, blocks, rank, require_both_classes
+from gdaserve.metrics.intervals import (
+    FEW_SUBJECTS,
+    Members,
+    exact_limits,
+    normal_limits,
+    two_sided,
+    undefined,
+    variance_of,
+)
+from gdaserve.metrics.ranking import Ranking, blocks, rank, require_both_classes, running_total, tally
 from gdaserve.metrics.results import Comparison, Metric
 from gdaserve.stopping import checkpoint
 
@@ -158,3 +166,66 @@ def _paired_test(
     z = difference / error if difference else 0.0
     result["z"], result["p_value"] = z, two_sided(z, degrees)
     return result
+
+
+def compare_unpaired(a: str, b: str, of_a: Ranking, of_b: Ranking, confidence: float) -> Comparison:
+    if not all((*of_a.totals(), *of_b.totals())):
+        return untested(a, b, None, NEEDS_BOTH)
+    (area_a, variance_a), (area_b, variance_b) = area_and_variance(of_a), area_and_variance(of_b)
+    difference = area_a - area_b
+    if variance_a is None or variance_b is None:
+        return untested(a, b, difference, FEW_SUBJECTS if of_a.members else TOO_FEW)
+    variance = apart = variance_a + variance_b
+    if of_a.members and of_b.members:  # a subject may have rows in both
+        parts = area_parts(of_a, of_a.members), -area_parts(of_b, of_b.members)
+        subjects = np.concatenate([np.arange(len(each)) for each in parts])
+        variance = variance_of(np.bincount(subjects, np.concatenate(parts)).astype(np.float64))
+    if not variance:
+        return untested(a, b, difference, "DeLong's variance of the difference is 0.")
+    degrees = apart**2 / (variance_a**2 / _degrees(of_a) + variance_b**2 / _degrees(of_b))
+    error = math.sqrt(variance)
+    lower, upper = normal_limits(difference, error, confidence, -1.0, 1.0, degrees)
+    z = difference / error
+    return Comparison(
+        a=a, b=b, difference=difference, lower=lower, upper=upper, z=z, p_value=two_sided(z, degrees)
+    )
+
+
+def _degrees(ranking: Ranking) -> float:
+    return ranking.degrees if ranking.members else sum(ranking.totals()) - 1
+
+
+def multiclass_aucs(log_odds: Floats, actual: Ints, confidence: float) -> tuple[Metric, list[Metric]]:
+    """Hand and Till's AUC over the classes that have rows, and each class's AUC against the rest.
+
+    One pass for each class places every row among that class's own scores, which settles all its pairs.
+    """
+    sizes = np.bincount(actual, minlength=log_odds.shape[1])
+    present = np.flatnonzero(sizes)
+    each = [undefined(NEEDS_BOTH) for _ in sizes]
+    if len(present) < 2:
+        return undefined("Hand and Till's AUC needs rows of at least two classes."), each
+
+    order = np.argsort(actual, kind="stable")
+    starts = running_total(sizes[present])[:-1]
+    total = 0.0
+    for position, index in enumerate(present.tolist()):
+        checkpoint()
+        scores = log_odds[:, index][order]
+        groups = np.split(scores, starts[1:])
+        for group in groups:
+            group.sort()  # sorted keys are found several times faster
+        own, counts = tally(groups[position])
+        # Slot 2i + 1 is the class's i-th distinct score, and slot 2i the gap below it.
+        slots = np.searchsorted(own, scores)
+        tied = own.take(slots, mode="clip") == scores
+        slots *= 2
+        slots += tied
+        positives = np.zeros(2 * len(own) + 1, dtype=np.int64)
+        positives[1::2] = counts
+        negatives = np.bincount(slots, minlength=len(positives)) - positives
+        each[index] = auc(Ranking(np.arange(float(len(positives))), positives, negatives), confidence)
+
+        lost = np.add.reduceat(halves_below(positives)[slots], starts) / (2 * sizes[index] * sizes[present])
+        total += float(np.delete(1 - lost, position).sum())
+    return {"value": total / (len(present) * (len(present) - 1))}, each
