@@ -52,6 +52,13 @@ def replicates(random, rows, effect, shuffled=False, resemblance=0.8):
     return table(x, own[:, -1], Proband=codes).sample(frac=1, random_state=random)
 
 
+def sessions(random, rows):
+    """Subjects of forty rows in both classes. Each has a level of its own, which hides the effect."""
+    subjects, whole = np.arange(rows) // 40, independent(random, rows, 0.8)
+    whole.iloc[:, :6] += 1.5 * random.normal(size=(subjects[-1] + 1, 6))[subjects]
+    return whole.assign(subject=subjects)
+
+
 def series(random, rows, effect):
     """Slow signals, and a state that lasts some fifteen rows."""
     y = np.cumsum(random.random(rows) < 1 / 15) % 2
@@ -85,6 +92,7 @@ DESIGNS = {
     "weak replicates in order, noise": stationary(partial(replicates, effect=0, resemblance=0.5), 300),
     "replicates shuffled, noise": stationary(partial(replicates, effect=0, shuffled=True), 300),
     "replicates shuffled, signal": stationary(partial(replicates, effect=0.8, shuffled=True), 300),
+    "few subjects, in both classes": stationary(sessions, 480),
     "time series, noise": stationary(partial(series, effect=0), 600),
     "time series, signal": stationary(partial(series, effect=0.8), 600),
     "drift, forwards": drifting,

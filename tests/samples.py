@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from gdaserve.models.accounting import Resources
 from gdaserve.models.spec import make_spec
@@ -64,3 +65,12 @@ def refusal(response, status=422):
 
 def table_of(evaluation):
     return tuple(evaluation["confusion"][cell] for cell in ("tn", "fp", "fn", "tp"))
+
+
+def alike(value):
+    """Equal to `value` but for the last digits of its floats, which may differ between two requests."""
+    if isinstance(value, dict):
+        return {key: alike(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(alike, value))
+    return pytest.approx(value, rel=1e-11, abs=1e-300) if isinstance(value, float) else value

@@ -8,7 +8,7 @@ from gdaserve.errors import InputError
 from gdaserve.operations.options import PredictOptions
 from gdaserve.operations.predict import Instances
 from gdaserve.operations.predictor import Predictor
-from tests.samples import blobs, fitted
+from tests.samples import alike, blobs, fitted
 
 
 def test_requests_of_one_turn_are_scored_once_and_a_bad_one_fails_alone(tmp_path):
@@ -27,7 +27,7 @@ def test_requests_of_one_turn_are_scored_once_and_a_bad_one_fails_alone(tmp_path
 
     joint = asyncio.run(together(*good))
     alone = [asyncio.run(together(request))[0] for request in good]
-    assert joint == alone
+    assert list(map(json.loads, joint)) == alike(list(map(json.loads, alone)))
     assert scored == [3, 1, 2]
     assert [row.get("id") for row in json.loads(alone[1])["predictions"]] == ["a", None]
 

@@ -15,6 +15,7 @@ from tests.samples import (
     FIRST,
     TEST,
     THREE,
+    alike,
     answer,
     blobs,
     csv,
@@ -41,7 +42,7 @@ def test_every_road_gives_the_very_same_numbers(client):
     assert answer(client.post("/predict?model=qda-full", content=csv(table)))["predictions"] == arrays
     assert [
         predictions(client, [row], model="qda-full")[0] for row in table[:30].to_numpy().tolist()
-    ] == arrays[:30]
+    ] == alike(arrays[:30])
     as_csv = frame_of(upload(client, "/predict", table, model="qda-full", format="csv"))
     assert list(map(float, as_csv["posterior_M"])) == [row["posteriors"]["M"] for row in arrays]
 
@@ -232,7 +233,7 @@ def test_concurrent_requests_keep_their_own_answers(client):
         responses = list(pool.map(lambda row: client.post("/predict", json={"instances": [row]}), rows))
     assert {response.status_code for response in responses[::5]} == {422}
     del responses[::5], rows[::5]
-    assert [answer(response)["predictions"][0] for response in responses] == predictions(client, rows)
+    assert [answer(response)["predictions"][0] for response in responses] == alike(predictions(client, rows))
 
 
 def test_a_file_is_answered_in_full_or_not_at_all(client):

@@ -40,7 +40,7 @@ def test_from_their_table_to_a_service(tmp_path):
         assert expected in result.stdout
     with serving(GDASERVE_MODELS=str(tmp_path / "models")) as server:
         assert answer(upload(server.client, "/predict", table))["predictions"][3]["id"] == "1004"
-        assert "training data" in answer(upload(server.client, "/evaluate", table))["notes"][-1]
+        assert "training data" in answer(upload(server.client, "/evaluate", table))["notes"][0]
 
 
 def test_a_fit_says_what_it_replaces(tmp_path):

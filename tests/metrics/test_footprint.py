@@ -13,7 +13,7 @@ ROWS = 200_000
 
 
 def test_importing_the_statistics_does_not_import_scipy():
-    code = "import sys, gdaserve.metrics.assessment, gdaserve.metrics.curve; print('scipy' in sys.modules)"
+    code = "import sys, gdaserve.metrics.assessment; print('scipy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

@@ -86,7 +86,7 @@ def test_gaps_in_one_class_cost_no_rows():
     table = BASE.assign(a0=BASE["a0"].mask(ILL & (BASE.index % 4 > 0)))
     model = fit(table)
     assert (model.card.priors, model.card.validation.rows.incomplete) == ({"c0": 0.5, "c1": 0.5}, 45)
-    assert "looks like the training data" in model.evaluate(table).notes[-1]
+    assert "looks like the training data" in model.evaluate(table).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -159,8 +159,15 @@ def test_the_coarsest_id_is_the_subject_however_few():
 
 
 def test_subject_numbers_under_another_name_are_caught():
+    table, trees = meaningless(0, "visits"), np.arange(240) // 4
+    found = fit(table.drop(columns="record_id").assign(tree=trees))
+    assert (auc(found), found.card.training.left_out) == (auc(fit(table)), {"tree": "id"})
+    # Even if a tree's rows are not alike, its number tells its label.
+    unlike = (
+        table.drop(columns="record_id").sample(frac=1, random_state=0).assign(tree=trees, label=trees % 2)
+    )
     with pytest.raises(FitError, match=r"'tree' alone tells.*group='tree'"):
-        fit(meaningless(0, "visits").drop(columns="record_id").assign(tree=np.arange(240) // 4))
+        fit(unlike)
 
 
 @pytest.mark.parametrize(("name", "settings"), [("record_id", {}), ("cage", {"group": "cage"})])

@@ -65,7 +65,7 @@ def test_a_large_card_comes_whole(tmp_path):
     save_model(model, tmp_path / "mine.json")
     with serving("--models", tmp_path) as server:
         card = valid(Card, server.client.get("/models/mine"))
-    assert list(card["covariances"].values()) == model.fit.density.covariances.tolist()
+    assert list(card["covariances"].values()) == model.fit.density.base.covariances.tolist()
 
 
 def test_a_plane_needs_two_features(client, own):

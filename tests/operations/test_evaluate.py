@@ -97,7 +97,8 @@ def test_the_training_data_is_noticed_but_no_single_row_of_it(client):
         return any("training data" in note for note in evaluate(client, table)["notes"])
 
     assert noticed(TRAIN.sample(frac=1, random_state=0))
-    assert not any(map(noticed, [TEST, TRAIN[:1], TRAIN[:454], ALL[114:]]))
+    assert all(map(noticed, [TRAIN[:454], ALL[114:]]))
+    assert not any(map(noticed, [TEST, TRAIN[:1], TRAIN[:19], ALL[454:]]))
 
 
 def test_a_score_at_the_threshold_is_negative_in_either_direction(client):

@@ -27,7 +27,8 @@ def add_flags(parser: argparse.ArgumentParser, schema: type[BaseModel], but: Col
             parser.add_argument(
                 as_flag(f"no_{name}"),
                 dest=name,
-                action="store_false",
+                action="store_const",
+                const=False,
                 help=f"the same as {as_flag(name)} false",
             )
         elif field.annotation in (bool, bool | None):

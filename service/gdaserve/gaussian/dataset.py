@@ -20,6 +20,7 @@ SEED = 20_260_101
 SAMPLE_ROWS = 20_000
 SAMPLE_NUMBERS = 4_000_000
 RARE_ROWS = 200
+PRIOR_ROWS = 20  # by which a small class's share of gaps is drawn to the overall one
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,18 @@ class Dataset:
     def moments(self) -> Moments:
         """Each column's means and variances by class."""
         return measure(self.x, self.y, self.classes, "diagonal")
+
+    @cached_property
+    def evening_chances(self) -> Floats:
+        """(K, features): the chance of hiding a value that makes gaps equally common in all classes.
+
+        Training on the labels would otherwise learn from the gaps themselves. That is left to indicators.
+        """
+        overall = 1 - self.moments.measured.sum(axis=0) / len(self)
+        gaps = self.counts[:, None] - self.moments.measured
+        shares = (gaps + PRIOR_ROWS * overall) / (self.counts[:, None] + PRIOR_ROWS)
+        chances = (shares.max(axis=0) - shares) / np.maximum(1 - shares, 1e-9)
+        return np.where(self.coding.has_indicator, 0, chances[:, self.coding.starts])
 
     def take(self, positions: Ints) -> Self:
         """The rows at these positions, which have to rise if the rows are to stay shuffled."""

@@ -1,7 +1,8 @@
 """The error, the AUC and the log loss of held-out scores, and paired differences between classifiers.
 
 Each fold has a model of its own, and holding a row out tilts that model against the row's class. Pooling
-the scores of all folds would therefore understate the AUC. So only rows of the same fold are compared.
+the scores of all folds would therefore understate the AUC. So only rows of the same fold are compared, and
+only those of different subjects, since two rows of one subject are easier to tell apart.
 
 Every figure is a mean, so one formula gives every variance: from the rows' influences, summed by subject.
 For the AUC that is DeLong's variance. It ignores that each row also helped to fit the other folds' models,
@@ -16,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdaserve.arrays import Floats, Ints
+from gdaserve.arrays import Flags, Floats, Ints
 from gdaserve.metrics.auc import NEEDS_BOTH, with_interval
 from gdaserve.metrics.intervals import exact_limits, normal_limits, undefined
 from gdaserve.metrics.results import Metric
@@ -83,43 +84,32 @@ class HeldOutScores:
         )
 
     def _area(self, positive: int, weights: Floats) -> Average:
-        """The weighted share of the pairs within folds that are ranked rightly, a tie counting half.
+        """The weighted share of the pairs that are ranked rightly, a tie counting half.
 
-        If no fold has rows of both kinds, all rows count as one fold.
+        If no fold has a pair to compare, all rows count as one fold.
         """
-        is_positive, scores = self.actual == positive, self.log_odds[:, positive]
-        folds = self.folds
-        if folds is None or not np.intersect1d(folds[is_positive], folds[~is_positive]).size:
-            folds = np.zeros(len(scores), np.intp)
-        pairs, right = np.zeros((2, len(scores)))
-        for fold in np.unique(folds).tolist():
-            rows = np.flatnonzero(folds == fold)
-            places, own = np.unique(scores[rows], return_inverse=True)[1], is_positive[rows]
-            positives, negatives = (np.bincount(places, weights[rows] * chosen) for chosen in (own, ~own))
-            below, above = (
-                np.cumsum(negatives) - negatives / 2,
-                positives.sum() - np.cumsum(positives) + positives / 2,
-            )
-            pairs[rows] = weights[rows] * np.where(own, negatives.sum(), positives.sum())
-            right[rows] = weights[rows] * np.where(own, below[places], above[places])
+        is_positive = self.actual == positive
+        ranks = np.unique(self.log_odds[:, positive], return_inverse=True)[1]
+        right = pairs = np.zeros(len(ranks))
+        if self.folds is not None:
+            right, pairs = _placements(ranks, is_positive, weights, self.folds)
+            if self.subjects is not None and not self.is_forward:
+                right, pairs = (right, pairs) - _placements(ranks, is_positive, weights, self._owners)
+        if not pairs.max() > 1e-6 * weights.min() ** 2:
+            right, pairs = _placements(ranks, is_positive, weights, np.zeros_like(ranks))
         total = pairs[is_positive].sum() or 1.0
-        area = min(float(right[is_positive].sum() / total), 1.0)
-        influences = np.bincount(self._owners, (right - area * pairs) / total)
-        # That counts a pair twice if both its rows are one subject's.
-        positives, negatives = (
-            np.bincount(self._owners, weights * side) for side in (is_positive, ~is_positive)
-        )
-        inside = np.minimum(positives * negatives / np.maximum(np.bincount(self._owners, pairs), 1e-300), 0.5)
-        return Average(area, influences * (1 - inside))
+        area = float(np.clip(right[is_positive].sum() / total, 0, 1).round(14))
+        influence = np.bincount(self._owners, (right - area * pairs) / total)
+        return Average(area, influence.astype(float).round(14))
 
     def auc_and_variance(self, positive: int | None) -> tuple[float, float]:
         """Forwards in time, the variance is that of the next period's AUC, which includes the drift."""
         area = self.auc(positive)
         if not self.is_forward or self.folds is None:
             return area.value, area.variance
-        by_period = replace(self, subjects=self.folds).auc(positive)
-        drift = max(by_period.variance - area.variance, 0)
-        return area.value, area.variance + (len(by_period.influences) + 1) * drift
+        # Both rows of a pair lie in one period, which doubles that period's influence.
+        drift = max(replace(self, subjects=self.folds).auc(positive).variance / 4 - area.variance, 0)
+        return area.value, area.variance + (len(np.unique(self.folds)) + 1) * drift
 
     def degrees(self, positive: int | None) -> float:
         """Of freedom: the subjects of the rarer side, less one. Infinite without subjects."""
@@ -151,6 +141,19 @@ class HeldOutScores:
         return with_interval(
             area, variance if degrees and min(totals) > 1 else None, totals, confidence, degrees
         )
+
+
+def _placements(ranks: Ints, is_positive: Flags, weights: Floats, strata: Ints) -> Floats:
+    """(2, rows): the weight of each row's pairs within its stratum that are ranked rightly, and of all."""
+    cells, places = np.unique(strata.astype(np.int64) * len(ranks) + ranks, return_inverse=True)
+    firsts, ends = (np.searchsorted(cells, (strata.astype(np.int64) + step) * len(ranks)) for step in (0, 1))
+    result = np.empty((2, len(ranks)))
+    for own, is_better_above in ((is_positive, True), (~is_positive, False)):
+        others = np.append(0, np.cumsum(np.bincount(places, weights * ~own)))  # below each cell
+        below = (others[places] + others[places + 1]) / 2 - others[firsts]
+        total = others[ends] - others[firsts]
+        result[:, own] = (weights * np.array([below if is_better_above else total - below, total]))[:, own]
+    return result
 
 
 def overfitting_factor(held_out: float, apparent: float) -> float:

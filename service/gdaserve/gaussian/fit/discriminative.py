@@ -26,9 +26,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gdaserve.arrays import Ints
+from gdaserve.arrays import Floats
 from gdaserve.gaussian.chunks import CHUNK_NUMBERS, chunks
-from gdaserve.gaussian.dataset import SEED
+from gdaserve.gaussian.dataset import SEED, Dataset
 from gdaserve.gaussian.pooling import Member, Mixtures
 
 Singles = NDArray[np.float32]
@@ -79,26 +79,26 @@ class Batch(NamedTuple):
     powers: Singles  # (M, 1, rows): the power of each mixture, which is 0 where it is dropped
 
 
-def train(z: Singles, y: Ints, classes: int, owners: Ints, training: Training, restarts: int) -> Member:
+def train(z: Singles, data: Dataset, training: Training, restarts: int) -> Member:
     """The mean score of several products, each trained from a start of its own.
 
-    `owners` are the columns' features, so that a text feature's dummies are hidden together.
+    `z` are the rows of `data`, standardised.
     """
     random = np.random.default_rng(SEED)
-    products = [_train_product(z, y, classes, owners, training, random) for _ in range(restarts)]
+    products = [_train_product(z, data, training, random) for _ in range(restarts)]
     means, log_precisions, weights = (
         np.concatenate(each, dtype=float) for each in zip(*products, strict=True)
     )
     mixtures = Mixtures(
-        np.full(len(weights), weights.shape[1]), weights.reshape(-1, classes), POWER / restarts
+        np.full(len(weights), weights.shape[1]), weights.reshape(-1, data.classes), POWER / restarts
     )
     return Member(means, np.exp(-log_precisions), mixtures=mixtures, softness=SOFTNESS)
 
 
 def _train_product(
-    z: Singles, y: Ints, classes: int, owners: Ints, training: Training, random: np.random.Generator
+    z: Singles, data: Dataset, training: Training, random: np.random.Generator
 ) -> tuple[Singles, Singles, Singles]:
-    rows, columns = z.shape
+    (rows, columns), classes, owners = z.shape, data.classes, data.coding.owners
     room = max(MOST_MEANS // (MIXTURES * columns), 2)
     components = min(max(rows // ROWS_PER_COMPONENT, LEAST_COMPONENTS), MOST_COMPONENTS, room)
     # The steps follow the rows up to 10,000 of them, and then their fourth root.
@@ -113,13 +113,13 @@ def _train_product(
     parameters.logits[:] = random.normal(0, 0.3, parameters.logits.shape)
 
     # Batches favour a rare class. The priors of the loss follow them, so l stays a likelihood.
-    shares = np.sqrt(np.bincount(y, minlength=classes))
+    shares = np.sqrt(data.counts)
     shares /= shares.sum()
     log_priors = np.log(shares).astype(np.float32)[:, None]
     optimiser = _AdamW(parameters.flat, training.weight_decay * (400 / steps) ** 0.5)
     rate, averaged = training.learning_rate * min(1, (30 / columns) ** 0.5), int(AVERAGED_STEPS * steps)
     total = np.zeros(len(parameters.flat))
-    for step, batch in enumerate(_batches(z, y, shares, owners, steps, training, random)):
+    for step, batch in enumerate(_batches(z, data, shares, steps, training, random)):
         log_loss_gradient(parameters, batch, log_priors, gradient)
         optimiser.step(gradient.flat, rate * (1 - step / steps))
         if step >= steps - averaged:
@@ -130,21 +130,25 @@ def _train_product(
 
 def _batches(
     z: Singles,
-    y: Ints,
-    shares: np.ndarray,
-    owners: Ints,
+    data: Dataset,
+    shares: Floats,
     steps: int,
     training: Training,
     random: np.random.Generator,
 ) -> Iterator[Batch]:
     """Random rows, with the classes in these `shares`. Many batches are made at once, to save calls."""
-    size, counts = 128 if len(z) < 4000 else 256 if len(z) < 100_000 else 512, np.bincount(y)
+    size = 128 if len(z) < 4000 else 256 if len(z) < 100_000 else 512
+    y, counts, owners = data.y, data.counts, data.coding.owners
+    shown_anyway = (1 - data.evening_chances).astype(np.float32)
     drawn = random.choice(len(z), (steps, size), p=(shares / counts)[y])
     for part in chunks(steps, 1 + CHUNK_NUMBERS // (size * (z.shape[1] + MIXTURES))):
         rows = drawn[part]
         # Most rows lose few cells, but some lose nearly all, so that the member learns to do without.
         hidden = random.random((*rows.shape, 1), np.float32) ** np.float32(1 / training.hidden_cells - 1)
-        is_shown = (random.random((*rows.shape, owners[-1] + 1), np.float32) >= hidden)[:, :, owners]
+        hidden = 1 - (1 - hidden) * shown_anyway[y[rows]]
+        is_shown = (random.random(hidden.shape, np.float32) >= hidden)[
+            :, :, owners
+        ]  # a feature goes as a whole
         values = z[rows]
         is_shown &= ~np.isnan(values)
         values = np.where(is_shown, values, 0)

@@ -69,11 +69,14 @@ def fit_mixture(data: Dataset) -> Density:
 
 
 def _fit_stacked(data: Dataset) -> Density:
-    recipes, widths = _recipes(data), data.coding.widths[data.coding.owners]
+    recipes, coding = _recipes(data), data.coding
+    # Each feature makes an equal share of a complete row. If it has an indicator, a gap is a value like any.
+    shares = np.where(coding.has_indicator, 0, 1 / coding.widths)[coding.owners]
+    shares[coding.indicators] = 1
     usual = Pooling(
         weights=np.array([USUAL_WEIGHTS[recipe] for recipe in recipes]).T,
         intercepts=np.zeros((2, data.classes)),
-        shares=1 / (widths * len(data.coding.levels)),
+        shares=shares / len(coding.levels),
     )
     pooling = stack(data, lambda rows: _fit_members(rows, recipes, usual, restarts=1), usual)
     kept = [at for at in range(len(recipes)) if at == 0 or pooling.weights[:, at].any()]
@@ -128,9 +131,7 @@ class _Standardised:
         return self._transform.apply(x)[0] if self._transform else x
 
     def trained_member(self, training: Training, restarts: int) -> Member:
-        member = train(
-            self._all_rows, self._data.y, self._data.classes, self._data.coding.owners, training, restarts
-        )
+        member = train(self._all_rows, self._data, training, restarts)
         means, variances = self._centres + member.means * self._spreads, member.covariances * self._spreads**2
         return replace(member, means=_rounded(means), covariances=_rounded(variances))
 

@@ -48,22 +48,23 @@ def stack(data: Dataset, fit: Callable[[Dataset], Density], usual: Pooling) -> P
         density = fit(train)
         cost = density.cost()
         rows = int(np.clip(HIDDEN_SECONDS / (cost.per_row + cost.per_gap), 50, 5000))
-        hidden = _member_scores(density, data, _hidden(test.sample(rows)))
-        as_they_are = _member_scores(density, data, test.sample(least=2000))
+        whole, some = test.sample(least=2000), test.sample(rows)
+        hidden_shares = random.uniform(*HIDDEN_SHARES, (len(some), 1))
+        as_they_are, hidden = (
+            _member_scores(density, data, hide(*pair)) for pair in ((whole, 0), (some, hidden_shares))
+        )
         return [as_they_are, hidden._replace(row_weights=hidden.row_weights * HIDDEN_WEIGHT)]
 
+    def hide(rows: Dataset, shares: Floats | float) -> Dataset:
+        shown = (1 - shares) * (1 - data.evening_chances[rows.y])
+        is_shown = (random.random(shown.shape) < shown)[:, data.coding.owners]
+        return replace(rows, table=np.where(is_shown, rows.x, np.nan), rows=None)
+
+    random = np.random.default_rng(SEED)
     folds = make_folds(data, FOLDS)
     folds = folds.until(ENOUGH_CASES, ENOUGH_OF_A_CLASS, folds.data.dependence.subjects)
     scores = [each for fold in cross_validate(folds, held_out) for each in fold]
     return choose_pooling(scores, data.counts, usual) if scores else usual
-
-
-def _hidden(data: Dataset) -> Dataset:
-    random = np.random.default_rng(SEED)
-    is_hidden = random.random((len(data), len(data.coding.levels))) < random.uniform(
-        *HIDDEN_SHARES, (len(data), 1)
-    )
-    return replace(data, table=np.where(is_hidden[:, data.coding.owners], np.nan, data.x), rows=None)
 
 
 @np.errstate(all="ignore")

@@ -52,6 +52,11 @@ def apparent_scores(estimate: Estimate, data: Dataset) -> tuple[Floats, Ints]:
 
 
 def validation_folds(data: Dataset, fold_count: int = FOLDS) -> Folds:
+    """The AUC compares rows of different groups, so groups of several classes go at least two to a fold."""
+    if (groups := data.dependence.groups) is not None and data.dependence.times is None:
+        distinct = len(np.unique(groups))
+        if len(np.unique(groups * data.classes + data.y)) > distinct:
+            fold_count = min(fold_count, max(distinct // 2, 2))
     folds = make_folds(data, fold_count)
     return folds.until(ENOUGH_CASES, ENOUGH_OF_A_CLASS, folds.data.dependence.groups)
 

@@ -158,7 +158,9 @@ class _Search:
             self._features.index(at) if is_feature else None,
             is_number=candidate.is_number and not is_id,
         )
-        if resemblance < WEAK and not (is_id and distinct >= MANY_VALUES):
+        is_many = distinct >= MANY_VALUES
+        fixes_class = _is_nested(_numbered(sampled), self._y[self._neighbours.rows])
+        if resemblance < WEAK and not (is_id and (is_many or fixes_class)):
             if is_id and distinct < len(sampled) / 2:
                 self.notes.append(
                     f"Rows with the same {quote(name)} are no more alike than others, so it names no "
@@ -166,8 +168,7 @@ class _Search:
                 )
             return None
         subjects = _numbered(candidate.values(self._all))
-        sizes, is_many = np.bincount(subjects), distinct >= MANY_VALUES
-        fixes_class = _is_nested(subjects, self._y)
+        sizes = np.bincount(subjects)
         is_measurement = is_feature or candidate.is_number
         is_enough = is_id or resemblance >= STRONG or (is_many and (fixes_class or not is_measurement))
         repeats = np.mean(sizes[subjects] > 1) > (0.5 if is_measurement and not is_id else 0)
@@ -277,7 +278,7 @@ def _can_be_split(subjects: Ints, classes: Ints) -> bool:
 def _has_runs(labels: Ints) -> bool:
     """Whether the label changes from row to row clearly less often than if the rows were shuffled."""
     shares = np.bincount(labels) / len(labels)
-    return bool(np.mean(labels[1:] != labels[:-1]) < 0.7 * (1 - shares @ shares))
+    return bool(np.count_nonzero(labels[1:] != labels[:-1]) < 0.7 * len(labels) * (1 - shares @ shares))
 
 
 def _joined(first: Ints, second: Ints) -> Ints:
