@@ -53,9 +53,16 @@ def text_table():
     return "\n".join(map(",".join, zip([header, *rows], ["site", *sites], strict=True)))
 
 
+def blank_table():
+    """Half of one class lacks `v`."""
+    header, *rows = table(["u", "v"], ["a", "b"], 60).splitlines()
+    return "\n".join([header, *(row.rpartition(",")[0] + "," for row in rows[:30]), *rows[30:]])
+
+
 def write_models(folder):
     for name, kind, text in [
         ("texts", "lda", text_table()),
+        ("blanks", "auto", blank_table()),
         ("single", "qda", table(["__proto__"], ["long", "short"], 40)),
         ("three", "lda", table(["u", "v"], ["2", "10", "1"], 40)),
         ("long", "lda", table([f"gene{at}" for at in range(45)], ["a", "b"], 60)),

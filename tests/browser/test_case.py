@@ -201,6 +201,14 @@ def test_an_answer_from_another_version_of_the_model_is_not_shown(page):
     expect(page.locator(".verdict")).to_have_count(0)
 
 
+def test_a_gap_that_is_evidence_is_among_the_reasons(visit, odd_server):
+    page = visit(odd_server.url, "/?model=blanks")
+    use_example(page)
+    field(page, "v").fill("")
+    expect(page.locator("#verdict")).to_contain_text("on the absence of v.")
+    expect(page.get_by_role("rowheader", name="v (not measured)")).to_be_visible()
+
+
 def test_a_text_feature_is_a_list(visit, odd_server):
     page = visit(odd_server.url, "/?model=texts")
     use_example(page)

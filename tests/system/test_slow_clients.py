@@ -145,6 +145,18 @@ def test_work_stops_when_its_client_hangs_up(laborious, path):
         assert [entry["code"] for entry in server.events("request") if entry["status"] == 499] == ["hung-up"]
 
 
+def test_a_long_upload_is_taken_in_while_its_first_rows_are_scored(laborious):
+    """A hang-up reaches the server only behind the bytes that were sent before it."""
+    folder, file = laborious
+    plain = gzip.decompress(file)
+    with serving("--models", folder, *ONE_SLOT) as server:
+        with begin(server.port, "/evaluate", {"Content-Length": len(plain)}) as wire:
+            wire.sendall(plain[:-1])
+            assert not has_answer(wire)
+        wait_for(lambda: server.client.get("/roc").status_code == 200 and is_idle(server), 10)
+        assert [entry["code"] for entry in server.events("request") if entry["status"] == 499] == ["hung-up"]
+
+
 @pytest.mark.posix
 def test_work_stops_when_the_time_to_shut_down_is_up(laborious):
     folder, file = laborious

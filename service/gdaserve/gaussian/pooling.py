@@ -164,7 +164,8 @@ class Pool:
         self._is_real = steps < sizes[:, None]
         cells = (np.cumsum(sizes) - sizes)[:, None] + steps * self._is_real
         weights = np.vstack([np.zeros((0, members[0].classes)), *(each.weights for each in mixed)])
-        self._grid = np.concatenate(places)[self._plain.size :][cells]
+        # It has a column for each mixture, since numpy is slow to reduce along a short last axis.
+        self._grid = np.concatenate(places)[self._plain.size :][cells].T.copy()
         self._weights = weights[cells] * self._is_real[:, :, None]
         owners = np.repeat(np.arange(len(mixed)), [len(each.sizes) for each in mixed])
         self._powers = np.eye(len(mixed))[:, owners] * np.array([each.power for each in mixed])[:, None]
@@ -172,8 +173,8 @@ class Pool:
     def forward(self, log_densities: Floats, missing: Flags | None) -> Pooled:
         """Pool the components' log densities (n, C)."""
         ratios = log_densities.take(self._grid, axis=1)
-        ratios -= np.maximum.reduce(ratios, axis=2, keepdims=True)
-        ratios = np.exp(np.maximum(ratios, LEAST_LOG_RATIO, out=ratios), out=ratios).swapaxes(0, 1)
+        ratios -= np.maximum.reduce(ratios, axis=1, keepdims=True)
+        ratios = np.exp(np.maximum(ratios, LEAST_LOG_RATIO, out=ratios), out=ratios).transpose(2, 0, 1)
         sums = product(ratios, self._weights)
         mixed = self._powers @ np.log(sums.swapaxes(0, 1), order="C")
         by_member = np.concatenate([log_densities.take(self._plain, axis=1), mixed], axis=1)
@@ -201,5 +202,5 @@ class Pool:
         by_cell = pooled.ratios * product(np.ascontiguousarray(by_mixture), self._weights.mT)
         derivatives = np.empty((len(signs), self._components))
         derivatives[:, self._plain] = by_member[:, : len(self._plain)]
-        derivatives[:, self._grid[self._is_real]] = by_cell.swapaxes(0, 1)[:, self._is_real]
+        derivatives[:, self._grid.T[self._is_real]] = by_cell.swapaxes(0, 1)[:, self._is_real]
         return derivatives

@@ -163,7 +163,14 @@ def curve(
     if isinstance(source, Summary):
         _require_kept(specificity_range)
         degrees = math.inf if source.degrees is None else source.degrees
-        area = with_interval(source.auc, source.variance, (positives, negatives), confidence, degrees)
+        area = with_interval(
+            source.auc,
+            source.variance,
+            (positives, negatives),
+            confidence,
+            degrees,
+            on_logit_scale=source.is_by_folds,
+        )
         partial, precision = source.partial_auc, source.average_precision
         if min_sensitivity is not None or min_specificity is not None:
             rule += "; chosen from the rounded cuts that the model keeps"

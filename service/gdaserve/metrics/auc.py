@@ -38,11 +38,29 @@ def auc(ranking: Ranking, confidence: float) -> Metric:
 
 
 def with_interval(
-    area: float, variance: float | None, totals: tuple[int, int], confidence: float, degrees: float = math.inf
+    area: float,
+    variance: float | None,
+    totals: tuple[int, int],
+    confidence: float,
+    degrees: float = math.inf,
+    *,
+    on_logit_scale: bool = False,
 ) -> Metric:
+    """DeLong's interval is symmetric, as pROC's is.
+
+    An AUC that is high by luck also has a small variance, so a symmetric interval errs on the flattering
+    side. One that is symmetric `on_logit_scale` does not.
+    """
     if variance is None:
         return {"value": area, "reason": TOO_FEW if degrees else FEW_SUBJECTS}
-    lower, upper = _limits(area, math.sqrt(variance), min(totals), confidence, 0.0, degrees)
+    error = math.sqrt(variance)
+    if on_logit_scale and error and 0 < area < 1:
+        logits = normal_limits(
+            math.log(area / (1 - area)), error / area / (1 - area), confidence, degrees=degrees
+        )
+        lower, upper = ((1 + math.tanh(logit / 2)) / 2 for logit in logits)
+    else:
+        lower, upper = _limits(area, error, min(totals), confidence, 0.0, degrees)
     return {"value": area, "lower": lower, "upper": upper}
 
 

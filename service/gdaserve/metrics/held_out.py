@@ -139,7 +139,12 @@ class HeldOutScores:
         variance *= overfitting_factor(area, apparent.auc(positive).value)
         degrees, totals = self.degrees(positive), (rows, len(self.actual) - rows)
         return with_interval(
-            area, variance if degrees and min(totals) > 1 else None, totals, confidence, degrees
+            area,
+            variance if degrees and min(totals) > 1 else None,
+            totals,
+            confidence,
+            degrees,
+            on_logit_scale=True,
         )
 
 

@@ -24,6 +24,7 @@ class Summary:
     scores. An edge's posterior cuts off the same rows if the edge lies strictly between `posterior_floor`
     and `posterior_ceiling`, where None is no bound, and is not `posterior_gap`. `slope` and `intercept`
     are those of the calibration. `degrees` is there if the variance and the errors count subjects.
+    `is_by_folds` if the AUC compares only rows of the same fold.
     """
 
     ranking: Ranking
@@ -39,6 +40,7 @@ class Summary:
     posterior_ceiling: float | None = None
     posterior_gap: float | None = None
     degrees: float | None = None
+    is_by_folds: bool = False
 
     def __post_init__(self) -> None:
         edges, positives, negatives = self.ranking.scores, self.ranking.positives, self.ranking.negatives

@@ -97,24 +97,27 @@ def _with_held_out_aucs(validation: Validation, classifier: Classifier, scores: 
     assert not isinstance(validation.evidence, TestScores)
     groups, is_forward = scores.dependence.groups, scores.dependence.times is not None
     held = HeldOutScores(scores.log_odds, scores.actual, groups, scores.folds, is_forward)
+    is_by_folds = scores.folds is not None
     assessment, summaries = validation.assessment, list(validation.evidence)
     for at, summary in enumerate(summaries):
         if not summary:
             continue
         area, variance = summary.auc, summary.variance
-        if scores.folds is not None:
+        if is_by_folds:
             area, within_folds = held.auc_and_variance(at)
             variance = None if variance is None else within_folds
         variance = variance and variance * overfitting_factor(area, scores.apparent.auc(at).value)
-        summaries[at] = replace(summary, auc=area, variance=variance)
-        metric = with_interval(area, variance, summary.ranking.totals(), CONFIDENCE, held.degrees(at))
+        summaries[at] = replace(summary, auc=area, variance=variance, is_by_folds=is_by_folds)
+        metric = with_interval(
+            area, variance, summary.ranking.totals(), CONFIDENCE, held.degrees(at), on_logit_scale=is_by_folds
+        )
         if "by_class" in assessment:
             assessment["by_class"][classifier.classes[at]]["auc"] = metric
         if at == classifier.positive:
             assessment["metrics"]["auc"] = metric.copy()
     if "by_class" in assessment:
         assessment["macro"] = macro(assessment["by_class"])
-        if scores.folds is not None and np.ptp(scores.actual):
+        if is_by_folds and np.ptp(scores.actual):
             assessment["metrics"]["hand_till_auc"] = held.auc_metric(None, scores.apparent, CONFIDENCE)
         if classifier.positive is None:
             assessment["metrics"]["auc"] = assessment["metrics"]["hand_till_auc"].copy()

@@ -63,7 +63,9 @@ export function verdict(card, prediction) {
     "classes",
   );
   const colour = (name) => (typeof name === "string" ? classColour(card, name) : "var(--edge)");
-  const gaps = `Not measured: ${series(missing, 5)}. The answer rests on the other ${count(card.features.length - missing.length, "feature")}.`;
+  const telling = prediction.informative_gaps ?? [];
+  const gapsUsed = telling.length > 0 ? `, and on the absence of ${series(telling, 5)}` : "";
+  const gaps = `Not measured: ${series(missing, 5)}. The answer rests on the other ${count(card.features.length - missing.length, "feature")}${gapsUsed}.`;
   return [
     el("h3", {}, "Predicted class"),
     el("p", { class: "verdict" }, prediction.class),
@@ -82,11 +84,12 @@ export function verdict(card, prediction) {
 export function reasons(card, prediction) {
   const towards = card.positive ?? prediction.class;
   const other = card.classes.length === 2 ? card.classes.find((name) => name !== towards) : null;
-  const missing = new Set(prediction.missing);
-  const measured = card.features.filter((name) => !missing.has(name));
+  const telling = new Set(prediction.informative_gaps);
+  const silent = new Set(prediction.missing?.filter((name) => !telling.has(name)));
+  const used = card.features.filter((name) => !silent.has(name));
   const parts = [
     ...largest(
-      measured.map((name) => [name, prediction.contributions[name]]),
+      used.map((name) => [telling.has(name) ? `${name} (not measured)` : name, prediction.contributions[name]]),
       MOST_FEATURES,
       "feature",
       "features",
