@@ -67,6 +67,16 @@ def test_the_pooled_scores_are_their_formula(missing):
     assert_allclose(density.score(x).log_densities, expected, atol=1e-10)
 
 
+def test_a_pool_of_normal_members_alone_scores_and_explains_many_rows():
+    base = every_form()[1].base
+    density = Density([base], pooling=Pooling(np.ones((2, 1)), np.zeros((2, 3)), np.full(3, 1 / 3)))
+    x, priors = np.random.default_rng(0).normal(size=(100, 3)), np.full(3, 1 / 3)
+    one_by_one = [density.score(row[None]).log_densities[0] for row in x]
+    assert_allclose(density.score(x).log_densities, one_by_one)
+    parts, baselines = contributions(density, x, priors, np.zeros(100, int))
+    assert_allclose(parts.sum(axis=1) + baselines, log_odds(np.array(one_by_one), priors)[:, 0], atol=1e-9)
+
+
 def test_a_marginal_is_the_density_with_the_other_columns_missing():
     x, density = every_form()
     scores = density.marginal([2, 0]).score(x[:, [2, 0]])

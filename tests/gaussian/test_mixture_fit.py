@@ -95,10 +95,9 @@ def test_a_small_category_with_no_events_keeps_a_risk_of_the_usual_order(seed, a
 
 
 def test_random_labels_validate_at_chance():
-    random = np.random.default_rng(0)
-    x, y = random.normal(size=(400, 10)), np.arange(400) % 2
-    logs = held_out("mixture", x, y).log_densities
-    assert (logs.argmax(axis=1) == y).mean() < 0.56
+    tables, y = np.random.default_rng(0).normal(size=(4, 400, 10)), np.arange(400) % 2
+    logs = np.array([held_out("mixture", x, y).log_densities for x in tables])
+    assert (logs.argmax(axis=2) == y).mean() < 0.54
     assert np.abs(np.diff(logs)).mean() < 0.3
 
 
@@ -111,7 +110,7 @@ def test_a_subject_is_not_recognised_by_its_other_rows():
     assert np.abs(np.diff(logs)).mean() < 1
 
 
-def test_a_fit_repeats_exactly_and_is_steady_under_small_changes():
+def test_a_fit_repeats_exactly_and_is_steady_under_small_changes(monkeypatch):
     random, (x, y, _), (new, _, _) = np.random.default_rng(5), risks(600, 0, 0), risks(2000, 1, 0)
 
     def posteriors(rows, labels, change=np.asarray):
@@ -122,7 +121,10 @@ def test_a_fit_repeats_exactly_and_is_steady_under_small_changes():
     assert np.abs(posteriors(x * (1 + 1e-6 * random.normal(size=x.shape)), y) - first).mean() < 0.005
     units = np.resize([-1e-12, 1e12, -3.7, 1], 10)
     other = posteriors(x[order], y[order], lambda rows: ((rows + 5) * units)[:, columns])
-    assert np.abs(other - first).mean() < 0.02
+    monkeypatch.setattr("gdaserve.gaussian.fit.discriminative.SEED", 1)
+    monkeypatch.setattr("gdaserve.gaussian.dataset.SEED", 1)
+    noise = np.abs(posteriors(x, y) - first).mean()
+    assert np.abs(other - first).mean() < noise
 
 
 @pytest.mark.parametrize(("rows", "features", "classes"), [(4, 1, 2), (4, 9, 2), (24, 60, 2), (14, 3, 7)])

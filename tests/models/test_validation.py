@@ -59,6 +59,15 @@ def test_independent_rows_keep_their_validation_however_they_are_sorted():
     assert np.mean(kept) >= 0.95
 
 
+def test_sorting_by_a_size_that_every_feature_follows_is_no_dependence():
+    kept = []
+    for seed in range(20):
+        table = independent(seeded(seed), 300, 0)
+        table.iloc[:, 1:6] = table.iloc[:, 1:6] / 10 + table[["x0"]].to_numpy()
+        kept.append(method(table.sort_values(["label", "x0"])) == "leave-one-out")
+    assert np.mean(kept) >= 0.95
+
+
 SUBJECTS = np.arange(300) // 5
 VISITS = replicates(seeded(), 300, 0)
 
@@ -73,10 +82,16 @@ def shuffled(table):
         ([f"S{subject:02}_{at % 5}" for at, subject in enumerate(SUBJECTS)], "the stem of 'label_of'"),
         ([f"{subject}-left-{at % 5}" for at, subject in enumerate(SUBJECTS)], "the stem of 'label_of'"),
         ([f"M{subject}{'abcde'[at % 5]}" for at, subject in enumerate(SUBJECTS)], "the stem of 'label_of'"),
+        ([f"rec_{subject}_{at % 5}.wav" for at, subject in enumerate(SUBJECTS)], "the stem of 'label_of'"),
+        (
+            [f"A-B1-{subject}-{at % 5}A-{at}R" for at, subject in enumerate(SUBJECTS)],
+            "the stem of 'label_of'",
+        ),
+        ([f"v{at % 5}_S{subject}" for at, subject in enumerate(SUBJECTS)], "the stem of 'label_of'"),
         (SUBJECTS * 7919 % 1000, "'label_of'"),
         (pd.Timestamp("2024-01-01") + pd.to_timedelta(SUBJECTS, "D"), "'label_of'"),
     ],
-    ids=["stem", "first part", "letter", "number", "date"],
+    ids=["stem", "first part", "letter", "file name", "barcode", "last part", "number", "date"],
 )
 @pytest.mark.parametrize(
     "settings", [{}, {"features": ["x0", "x1", "x2", "x3"]}, {"exclude": ["label_of"]}], ids=str
@@ -156,6 +171,26 @@ def test_every_validated_row_is_later_than_the_rows_of_its_model(tmp_path, times
     expected = earlier.predict(table.loc[rows["row"]], priors=model.card.priors)["log_odds"]
     assert (len(scores), rows["row"].min() % 20) == (240, 0)
     np.testing.assert_allclose(rows["log_odds"], expected)
+
+
+@pytest.mark.parametrize("visits", [2, 10])
+def test_forwards_no_subject_is_scored_by_a_model_that_saw_it(visits):
+    subjects, times = np.divmod(np.arange(60 * visits), visits)
+    x = seeded().normal(size=(len(times), 2))
+    data = problem(x, subjects % 2, times=times * 1.0, groups=subjects).data
+    folds = list(make_folds(data, 5))
+    for train, test in folds:
+        assert times[train.rows].max() < times[test.rows].min()
+        assert not set(subjects[train.rows]) & set(subjects[test.rows])
+    assert sum(len(set(subjects[test.rows])) for _, test in folds) in (range(20, 41) if visits == 2 else [60])
+
+
+def test_a_group_that_never_repeats_is_told():
+    assert "No two rows have the same 'scan'" in str(fit(VISITS.assign(scan=range(300)), group="scan"))
+
+
+def test_a_model_of_noise_has_no_strongest_features():
+    assert "Strongest" not in str(fit(independent(seeded(), 100, 0, features=50), select=3))
 
 
 def test_tuning_takes_the_same_kind_of_folds():

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import gdaserve
+from gdaserve.errors import AtypicalError
 from gdaserve.gaussian.fit.selection import informative_gaps
 from gdaserve.sklearn import GaussianClassifier
 from tests.apps import running
@@ -60,6 +61,16 @@ def test_a_column_that_is_empty_in_a_whole_file_is_just_not_measured(model):
     assert "no value at all under 'score', so the model 'loans' did without" in predictions.attrs["notes"][0]
     evaluation = model.evaluate(NEW.assign(score=np.nan))
     assert abs(evaluation.calibration.intercept.value) < 0.25
+
+
+def test_an_outage_of_the_column_is_refused_and_a_file_of_one_class_is_not(model):
+    outage = NEW.assign(score=NEW["score"].where(NEW.index % 10 == 0))
+    with pytest.raises(
+        AtypicalError, match=r"'score' is missing in 9\d% of the rows, which counts as evidence"
+    ):
+        model.predict(outage)
+    for _, rows in NEW.groupby("label"):
+        assert not model.predict(rows).attrs["notes"]
 
 
 def test_a_value_in_the_last_block_of_a_file_makes_the_gaps_before_it_evidence(model):

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from gdaserve.cancellation import Stopped, stop_signal
 from gdaserve.gaussian.explain import contributions, distance_contributions
 from gdaserve.metrics.auc import compare, multiclass_aucs
 from gdaserve.models.given import from_parameters
 from gdaserve.operations.options import DecisionOptions
 from gdaserve.operations.predictor import Predictor
-from gdaserve.stopping import Stopped, stop_signal
 
 
 class Stopwatch(Event):

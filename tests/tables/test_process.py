@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gdaserve.cancellation import Stopped, checkpoint, stop_signal
 from gdaserve.errors import StorageError
 from gdaserve.limits import Limits
-from gdaserve.stopping import Stopped, checkpoint, stop_signal
 from gdaserve.tables.delimited.records import split_cells
 from gdaserve.tables.frames import Frame
 from gdaserve.tables.reader import open_table

@@ -9,8 +9,8 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from gdaserve.api.bodies.stream import Body
+from gdaserve.cancellation import checkpoint
 from gdaserve.reports.documents import MEDIA_TYPES, Document
-from gdaserve.stopping import checkpoint
 
 PIECE_BYTES = 512 * 1024  # worth a hop between threads
 PICTURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; sandbox"  # an SVG styles by attributes

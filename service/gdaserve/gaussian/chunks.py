@@ -11,8 +11,8 @@ from typing import TypeVar
 import numpy as np
 
 from gdaserve.arrays import Floats
+from gdaserve.cancellation import checkpoint, thread_pool
 from gdaserve.cpus import usable_cpus
-from gdaserve.stopping import checkpoint, thread_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -49,8 +49,8 @@ def product(rows: Floats, matrices: Floats) -> Floats:
     *stack, count, width = rows.shape
     if count <= TILE or count % TILE:
         return rows @ matrices
-    tiles = rows.reshape(*stack, -1, TILE, width) @ matrices[..., None, :, :]
-    return tiles.reshape(*tiles.shape[:-3], count, -1)
+    tiles = rows.reshape(*stack, count // TILE, TILE, width) @ matrices[..., None, :, :]
+    return tiles.reshape(*tiles.shape[:-3], count, tiles.shape[-1])
 
 
 def threaded_map(work: Callable[[Item], Result], items: Sequence[Item], numbers: int) -> Iterator[Result]:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.decisions import posteriors
 from gdaserve.metrics.auc import auc, multiclass_aucs, with_interval
@@ -44,7 +45,6 @@ from gdaserve.metrics.intervals import repeated, undefined
 from gdaserve.metrics.ranking import Ranking, rank, require_both_classes
 from gdaserve.metrics.results import Assessment, Best, Calibration, Curve, Histogram, Metric, Points, Scale
 from gdaserve.metrics.summary import NO_SUBJECTS, Summary, edge_below, grid
-from gdaserve.stopping import checkpoint
 
 NO_SCORES = "It needs scores, and ready-made predictions have none."
 NO_POSTERIORS = "It needs posteriors, which only a model gives."

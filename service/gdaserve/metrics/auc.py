@@ -13,6 +13,7 @@ from itertools import combinations
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
+from gdaserve.cancellation import checkpoint
 from gdaserve.metrics.intervals import (
     FEW_SUBJECTS,
     Members,
@@ -24,7 +25,6 @@ from gdaserve.metrics.intervals import (
 )
 from gdaserve.metrics.ranking import Ranking, blocks, rank, require_both_classes, running_total, tally
 from gdaserve.metrics.results import Comparison, Metric
-from gdaserve.stopping import checkpoint
 
 NEEDS_BOTH = "The AUC needs both positive and negative rows."
 TOO_FEW = "DeLong's variance needs at least two positive and two negative rows."

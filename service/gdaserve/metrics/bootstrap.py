@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.cancellation import checkpoint
 from gdaserve.metrics.curves import average_precision, partial_area, standardise, thin
 from gdaserve.metrics.intervals import FEW_SUBJECTS, Count, Members, per_subject, rate
 from gdaserve.metrics.ranking import Ranking, running_total
 from gdaserve.metrics.results import Curve, Metric
 from gdaserve.metrics.summary import NO_SUBJECTS, Summary
-from gdaserve.stopping import checkpoint
 
 SEED = 0
 BATCHES, BATCH = 20, 100  # 2,000 resamples

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import InputError, Remedy
 from gdaserve.gaussian.chunks import chunks
 from gdaserve.metrics.intervals import Members
-from gdaserve.stopping import checkpoint
 
 # Small enough that a formula's temporaries stay in the cache, and that BLAS starts no threads.
 BLOCK = 8192

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
 
+from gdaserve.cancellation import thread_pool
 from gdaserve.errors import FitError, InputError, in_file
 from gdaserve.gaussian.validation.cross_validation import Progress, quiet
 from gdaserve.models.accounting import Resources
 from gdaserve.models.spec import FitSettings, Spec
-from gdaserve.stopping import thread_pool
 from gdaserve.tables.wanted import Source
 
 if TYPE_CHECKING:

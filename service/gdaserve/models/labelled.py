@@ -210,7 +210,9 @@ class _Reading:
             raise InputError(" ".join(["No row can be used.", *skips]), "give rows that have both", **facts)
         notes = [*table_notes, *skips]
         if self._rows["incomplete"]:
-            notes.append(f"{count(self._rows['incomplete'], 'row')} had missing values: scored on the rest.")
+            notes.append(
+                f"{count(self._rows['incomplete'], 'row')} had missing values, and none was imputed."
+            )
 
         columns = []
         while self._kept[0]:  # one column at a time, so that only one is ever held twice

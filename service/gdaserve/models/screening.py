@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 SAMPLE_ROWS, HASHED_ROWS = 2000, 60_000
 SAME_MEAN = 1e-6  # in standard deviations
 USUALLY_ATYPICAL = 0.02  # at most
+GAP_MARGIN = 0.2  # by which a file's share of gaps may lie outside those of the classes, besides chance
 
 
 @contextmanager
@@ -152,6 +153,7 @@ class Screening:
         # The spreads of a partial model are stand-ins.
         off = [] if classifier.is_partial else off_scale.nonzero()[0].tolist()
         values = {at: self._all.rows[:, at] for at in off if at not in classifier.encoder.texts}
+        values |= {at: self._all.rows[:, at] for at in self._unusual_gaps(unmeasured)}
         refused = bool(values) or 2 * atypical > rows
         usual, where = USUALLY_ATYPICAL * rows, ""
         if values and 2 * atypical <= rows:
@@ -177,6 +179,16 @@ class Screening:
             features=features,
         )
 
+    def _unusual_gaps(self, unmeasured: Collection[str]) -> Iterator[int]:
+        """The columns whose gaps are evidence, and are more or fewer than any mix of the classes has."""
+        rows = self._all.seen
+        margin = GAP_MARGIN + 1.5 / math.sqrt(rows)  # three standard errors, at most
+        for at in self._classifier.encoder.informative_gaps:
+            feature, share = self._classifier.inputs[at], self._gaps[at] / rows
+            is_usual = min(feature.gap_shares) - margin < share < max(feature.gap_shares) + margin
+            if not is_usual and feature.name not in unmeasured:
+                yield at
+
     def _empty(self) -> list[str]:
         return [self._classifier.features[at] for at in np.flatnonzero(self._gaps == self._all.seen)]
 
@@ -195,6 +207,12 @@ class Screening:
 
     def _describe(self, column: int, values: Floats) -> str:
         fit, feature = self._classifier.fit, self._classifier.inputs[column]
+        if column in self._unusual_gaps(self._unmeasured()):
+            share, shares = self._gaps[column] / self._all.seen, feature.gap_shares
+            return (
+                f"{quote(feature.name)} is missing in {share:.0%} of the rows, which counts as evidence "
+                f"({min(shares):.0%} to {max(shares):.0%} of a class in training)"
+            )
         if feature.levels:
             return f"{quote(feature.name)} has values that are unusual in training"
         low, typical, high = np.nanpercentile(values, [25, 50, 75])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.cancellation import thread_pool
 from gdaserve.gaussian.dataset import Dependence
 from gdaserve.gaussian.decisions import Rule, decide, leave_one_out_cuts, log_odds
 from gdaserve.gaussian.fitting import Fitted
@@ -25,7 +26,6 @@ from gdaserve.models.model import (
 from gdaserve.models.privacy import blur, summaries_of
 from gdaserve.models.spec import FitSettings
 from gdaserve.phrases import count, quote
-from gdaserve.stopping import thread_pool
 from gdaserve.tables.wanted import Column, Wanted
 
 if TYPE_CHECKING:

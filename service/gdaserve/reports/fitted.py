@@ -23,11 +23,14 @@ def summary(model: Model) -> str:
     lines.append(f"Features ({len(model.features)}): {names(model.features, 12)}")
     for feature in [each for each in model.inputs if each.levels][:5]:
         lines.append(f"  {quote(feature.name)} is text: {names(feature.fitted_levels, 8)}")
-    if len(model.strengths) > 1 and any(model.strengths.values()):
-        strongest = [
-            f"{quote(name)} {share:.0%}" for name, share in list(model.strengths.items())[:8] if share
+    # The strengths of a model that may know nothing would only rank noise.
+    is_better_than_chance = not judged or judged["metrics"]["auc"].get("lower", 1) > 0.5
+    strongest = [f"{quote(name)} {share:.0%}" for name, share in model.strengths.items() if share > 0.005]
+    if len(model.strengths) > 1 and strongest and is_better_than_chance:
+        lines += [
+            f"Strongest features: {', '.join(strongest[:8])}",
+            "  These are shares of the loss without each. Correlated features stand in for each other.",
         ]
-        lines.append(f"Strongest features: {', '.join(strongest)}")
     for name, shares in list(informative_gaps(model).items())[:12]:
         least, most = min(shares, key=shares.__getitem__), max(shares, key=shares.__getitem__)
         lines.append(
@@ -35,6 +38,8 @@ def summary(model: Model) -> str:
             f"and in {shares[least]:.1%} of {quote(least)} (the setting 'informative_gaps' turns this off)."
         )
     lines += left_out_lines(model.left_out)
+    if "dates" in model.left_out.values() and "time" not in model.left_out.values():
+        lines.append("  If new rows will be later than these, name the date in the setting 'time'.")
     positive = "none" if model.positive is None else quote(model.classes[model.positive])
     lines += [f"Classes: {classes}", f"Positive class: {positive} (the setting 'positive' chooses)"]
     if tuning := model.fit.tuning:

@@ -10,9 +10,9 @@ from typing import NoReturn, TypeVar
 import pyarrow as pa
 
 from gdaserve.arrays import Ints
+from gdaserve.cancellation import checkpoint, thread_pool
 from gdaserve.errors import InputError
 from gdaserve.limits import Limits
-from gdaserve.stopping import checkpoint, thread_pool
 from gdaserve.tables.plan import Format, Piece, Plan, check_rows
 from gdaserve.tables.summary_rows import SummaryFinder
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import Remedy
 from gdaserve.limits import Limits
-from gdaserve.stopping import checkpoint
 from gdaserve.tables import arrow, typed_columns
 from gdaserve.tables.matching.by_name import match_names
 from gdaserve.tables.matching.by_position import is_positional

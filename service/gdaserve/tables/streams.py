@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import MalformedError, TooLargeError
 from gdaserve.phrases import size
-from gdaserve.stopping import checkpoint
 from gdaserve.tables.wanted import ByteSource
 
 SUPPORTED = (

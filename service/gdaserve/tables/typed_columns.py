@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdaserve.arrays import Floats, Ints
-from gdaserve.stopping import checkpoint
+from gdaserve.cancellation import checkpoint
 from gdaserve.tables import arrow
 from gdaserve.tables.plan import Plan
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gdaserve.api.problems import HttpError, hung_up
+from gdaserve.cancellation import Stopped, stop_signal
 from gdaserve.settings import Settings
-from gdaserve.stopping import Stopped, stop_signal
 
 T = TypeVar("T")
 

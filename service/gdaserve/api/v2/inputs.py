@@ -13,12 +13,12 @@ from pydantic import TypeAdapter, ValidationError
 from gdaserve.api.bodies import bulk
 from gdaserve.api.v2.schemas import Data, InferRequest, InputTensor, TensorMetadata
 from gdaserve.arrays import Floats
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import InputError, TooLargeError
 from gdaserve.models.features import Encoder
 from gdaserve.models.fields import complaints
 from gdaserve.operations.instances import encode_column
 from gdaserve.phrases import count, names, quote
-from gdaserve.stopping import checkpoint
 from gdaserve.tables.json.parsing import (
     LONG_BYTES,
     MOST_OPENINGS,

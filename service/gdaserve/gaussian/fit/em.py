@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 
 from gdaserve.arrays import Floats, Ints
+from gdaserve.cancellation import checkpoint
 from gdaserve.gaussian.chunks import threaded_map
 from gdaserve.gaussian.conditional import ConditionalNormal, Covariances
 from gdaserve.gaussian.dataset import Dataset
@@ -18,7 +19,6 @@ from gdaserve.gaussian.fit.covariances import LEAST_SHRINKAGE, is_singular
 from gdaserve.gaussian.fit.low_rank import fill_wide
 from gdaserve.gaussian.fit.moments import Moments, Shape, class_blocks, has_gaps, measure, stretched_residuals
 from gdaserve.gaussian.transform import PowerTransform
-from gdaserve.stopping import checkpoint
 
 # A table of more numbers converges on a sample, and then needs few passes over all rows.
 SAMPLED_NUMBERS = 4_000_000

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from gdaserve.cancellation import checkpoint
 from gdaserve.gaussian.dataset import Dataset
 from gdaserve.gaussian.transform import varies
 from gdaserve.gaussian.validation.folds import Folds
-from gdaserve.stopping import checkpoint
 
 Result = TypeVar("Result")
 Progress = Callable[[str], None]

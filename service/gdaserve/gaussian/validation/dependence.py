@@ -56,23 +56,27 @@ class Neighbours:
         """
         pairs = self._consecutive(np.lexsort((self._shuffle, values, self._y)), groups)
         pairs = pairs.where(~np.isnan(values[pairs.first] + values[pairs.second]))
-        is_equal, is_used = (
-            values[pairs.first] == values[pairs.second],
-            np.arange(self._ranks.shape[1]) != feature,
-        )
+        is_equal = values[pairs.first] == values[pairs.second]
         mates = pairs.where(is_equal)
-        return self._resemblance(
-            mates, pairs.where(~is_equal) if is_number else self._strangers(mates), is_used
-        )
+        others = pairs.where(~is_equal) if is_number else self._strangers(mates)
+        return _resemblance(self._ranks, mates, others, np.arange(self._ranks.shape[1]) != feature)
 
     def in_order(self, positions: Floats, groups: Ints) -> float:
         """The resemblance of rows that follow each other in their class, beyond that within the `groups`."""
         order = np.lexsort((positions, self._y))
         mates, is_key = self._consecutive(order, groups), self._sort_keys(order)
         if not is_key.any():
-            return self._resemblance(mates, self._strangers(mates), ~is_key)
+            return _resemblance(self._ranks, mates, self._strangers(mates), ~is_key)
         lag = int(np.clip(len(order) / (self._y.max() + 1) / 20, 3, 50))
-        return self._resemblance(mates, self._consecutive(order, groups, lag), ~is_key)
+        return _resemblance(self._detrended(is_key), mates, self._consecutive(order, groups, lag), ~is_key)
+
+    def _detrended(self, is_key: Flags) -> Floats:
+        """The ranks, less their regression on the sort keys within each class."""
+        residuals = self._ranks.copy()
+        for rows in class_rows(self._y, self._y.max() + 1):
+            keys = np.column_stack([np.ones(len(rows)), self._ranks[rows][:, is_key]])
+            residuals[rows] -= keys @ np.linalg.lstsq(keys, self._ranks[rows])[0]
+        return residuals
 
     def _consecutive(self, order: Ints, groups: Ints, lag: int = 1) -> Pairs:
         first, second = order[:-lag], order[lag:]
@@ -100,21 +104,22 @@ class Neighbours:
             steps = steps[~steps[:, is_found].any(axis=1)]
         return is_key
 
-    def _resemblance(self, mates: Pairs, others: Pairs, columns: Flags) -> float:
-        """0 unless the mates are nearer than chance explains. Copies of a row are not counted."""
-        near, far = (self._distances(pairs, columns) for pairs in (mates, others))
-        if min(len(near), len(far)) < LEAST_PAIRS:
-            return 0.0
-        # The test is on logarithms, which the odd wild pair does not sway.
-        lead = np.log(far).mean() - np.log(near).mean()
-        error = np.sqrt(np.log(near).var(ddof=1) / len(near) + np.log(far).var(ddof=1) / len(far))
-        return max(float(1 - near.mean() / far.mean()), 0.0) if lead > LEAST_Z * error else 0.0
 
-    def _distances(self, pairs: Pairs, columns: Flags) -> Floats:
-        step = 1 + len(pairs.first) // MOST_PAIRS
-        differences = self._ranks[pairs.first[::step]] - self._ranks[pairs.second[::step]]
-        distances: Floats = np.square(differences) @ columns
-        return distances[distances > 0]
+def _resemblance(ranks: Floats, mates: Pairs, others: Pairs, columns: Flags) -> float:
+    """0 unless the mates are nearer than chance explains. Copies of a row are not counted."""
+    near, far = (_distances(ranks, pairs, columns) for pairs in (mates, others))
+    if min(len(near), len(far)) < LEAST_PAIRS:
+        return 0.0
+    # The test is on logarithms, which the odd wild pair does not sway.
+    lead = np.log(far).mean() - np.log(near).mean()
+    error = np.sqrt(np.log(near).var(ddof=1) / len(near) + np.log(far).var(ddof=1) / len(far))
+    return max(float(1 - near.mean() / far.mean()), 0.0) if lead > LEAST_Z * error else 0.0
+
+
+def _distances(ranks: Floats, pairs: Pairs, columns: Flags) -> Floats:
+    step = 1 + len(pairs.first) // MOST_PAIRS
+    distances: Floats = np.square(ranks[pairs.first[::step]] - ranks[pairs.second[::step]]) @ columns
+    return distances[distances > np.finfo(float).eps]
 
 
 def _ranks(x: Floats) -> Floats:

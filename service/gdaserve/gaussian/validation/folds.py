@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from gdaserve.arrays import Floats, Ints
-from gdaserve.gaussian.dataset import Dataset
+from gdaserve.arrays import Flags, Floats, Ints
+from gdaserve.gaussian.dataset import SEED, Dataset, Dependence
 
-NEVER = -1  # the fold of a row that is only ever fitted on
+NEVER = -1  # the fold of a row that is never scored
 # The largest groups are placed one by one. The others are small enough to go to the folds in turn.
 PLACED_GROUPS = 500
 
@@ -26,11 +26,9 @@ class Folds:
     def __iter__(self) -> Iterator[tuple[Dataset, Dataset]]:
         """The rows to fit on and the rows to score, fold by fold."""
         for fold in range(self.used):
-            is_fitted = self.numbers != fold if self.data.dependence.times is None else self.numbers < fold
-            yield (
-                self.data.take(np.flatnonzero(is_fitted)),
-                self.data.take(np.flatnonzero(self.numbers == fold)),
-            )
+            is_scored = self.numbers == fold
+            is_fitted = _fitted_on(is_scored, self.data.dependence)
+            yield self.data.take(np.flatnonzero(is_fitted)), self.data.take(np.flatnonzero(is_scored))
 
     def until(self, cases: int, of_each_class: int, owners: Ints | None) -> Self:
         """Only as many folds as it takes to score so many cases. The rows of each of the `owners` are one.
@@ -54,7 +52,7 @@ def make_folds(data: Dataset, count: int) -> Folds:
     """There may be fewer folds than asked for, and even none. Every fold leaves each class some rows."""
     data = data.shuffled()
     if data.dependence.times is not None:
-        numbers = _forward_folds(data.dependence.times, data.y, data.classes, count)
+        numbers = _forward_folds(data, data.dependence.times, count)
     elif data.dependence.groups is not None:
         dense = np.unique(data.dependence.groups, return_inverse=True)[1]
         sizes = np.bincount(dense * data.classes + data.y, minlength=(dense.max() + 1) * data.classes)
@@ -67,17 +65,38 @@ def make_folds(data: Dataset, count: int) -> Folds:
     )
 
 
-def _forward_folds(times: Floats, y: Ints, classes: int, count: int) -> Ints:
+def _fitted_on(is_scored: Flags, dependence: Dependence) -> Flags:
+    """All other rows. Forwards in time, it is the earlier rows of other subjects."""
+    times, subjects = dependence.times, dependence.subjects
+    if times is None:
+        return ~is_scored
+    is_earlier: Flags = times < times[is_scored].min()
+    return is_earlier if subjects is None else is_earlier & ~np.isin(subjects, subjects[is_scored])
+
+
+def _forward_folds(data: Dataset, times: Floats, count: int) -> Ints:
     """The later half of the rows in consecutive periods. Rows of one time stay together.
 
-    A period is scored only once every class has two earlier rows.
+    A subject is scored in only one of its periods, so that the other periods' models can learn from it. A
+    period is scored only if every class has two rows to fit on.
     """
     ordered = np.sort(times)
     starts = np.unique(ordered[(len(times) * (count + np.arange(count)) // (2 * count))])
     if starts[0] == ordered[0]:  # most rows have the first time, so the later times are the periods
         starts = np.union1d(starts[1:], ordered[ordered > ordered[0]][:1])
-    is_ready = [np.bincount(y[times < start], minlength=classes).min() >= 2 for start in starts]
-    return np.searchsorted(starts[np.array(is_ready, bool)], times, side="right") - 1
+    numbers = np.searchsorted(starts, times, side="right") - 1
+    if (subjects := data.dependence.subjects) is not None:
+        # A random row chooses its subject's period. With a single period, an early row may choose none.
+        rows = np.random.default_rng(SEED).permutation(
+            np.flatnonzero((numbers != NEVER) | (len(starts) == 1))
+        )
+        _, firsts, owners = np.unique(subjects[rows], return_index=True, return_inverse=True)
+        numbers[rows[numbers[rows] != numbers[rows[firsts]][owners]]] = NEVER
+    for period in np.unique(numbers[numbers != NEVER]):
+        is_fitted = _fitted_on(numbers == period, data.dependence)
+        if np.bincount(data.y[is_fitted], minlength=data.classes).min() < 2:
+            numbers[numbers == period] = NEVER
+    return numbers
 
 
 def _group_folds(sizes: Ints, count: int) -> Ints:

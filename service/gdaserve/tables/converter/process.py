@@ -10,9 +10,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
+from gdaserve.cancellation import checkpoint, thread_pool
 from gdaserve.errors import InputError
 from gdaserve.limits import MIB
-from gdaserve.stopping import checkpoint, thread_pool
 
 _CHILD = Path(__file__).with_name("child.py")
 # A backtrace needs the memory that has run out, and each thread of numpy's reserves some of the cap.

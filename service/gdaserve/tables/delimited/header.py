@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import InputError, Place
 from gdaserve.limits import Limits
 from gdaserve.phrases import count, quote
-from gdaserve.stopping import checkpoint
 from gdaserve.tables.delimited import first_rows
 from gdaserve.tables.delimited.first_rows import Row, filled_width, is_like, numeric_columns, usual_width
 from gdaserve.tables.matching.by_name import Recogniser

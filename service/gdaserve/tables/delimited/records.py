@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdaserve.arrays import Flags, Ints
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import InputError, Place, TooLargeError
 from gdaserve.limits import Limits
 from gdaserve.phrases import size
-from gdaserve.stopping import checkpoint
 from gdaserve.tables.wanted import ByteSource
 
 Bytes = NDArray[np.uint8]

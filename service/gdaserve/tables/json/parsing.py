@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import InputError, MalformedError, TooLargeError
-from gdaserve.stopping import checkpoint
 from gdaserve.tables.names import unique_keys
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from gdaserve.stopping import checkpoint
+from gdaserve.cancellation import checkpoint
 
 _DEEPEST = 4
 # Types of Thrift's compact protocol. A page header has no others.

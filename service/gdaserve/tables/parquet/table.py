@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import InputError, MalformedError, Place, TooLargeError
 from gdaserve.limits import MIB, Limits
 from gdaserve.phrases import quote, shorten
-from gdaserve.stopping import checkpoint
 from gdaserve.tables import arrow, typed_columns
 from gdaserve.tables.names import suggests_id
 from gdaserve.tables.parquet.page_headers import Page, read_pages

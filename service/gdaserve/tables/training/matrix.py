@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats, Ints
-from gdaserve.stopping import checkpoint
+from gdaserve.cancellation import checkpoint
 
 _STEP_CELLS = 1 << 17
 _RESERVED_CELLS = 1 << 25

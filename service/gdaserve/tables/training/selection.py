@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gdaserve.arrays import Flags, Floats
+from gdaserve.cancellation import checkpoint
 from gdaserve.errors import FitError
 from gdaserve.gaussian.fit.moments import class_rows
 from gdaserve.gaussian.fit.selection import informative_gaps
 from gdaserve.phrases import names
-from gdaserve.stopping import checkpoint
 from gdaserve.tables.labels import NaValues
 from gdaserve.tables.matching.by_name import match_names
 from gdaserve.tables.matching.heading import Heading

@@ -33,8 +33,13 @@ from gdaserve.tables.training.times import time_ranks
 # Resemblances. Many subjects may be weakly alike. Fewer values, or a measurement, have to be strongly alike.
 WEAK, MODERATE, STRONG = 0.1, 0.25, 0.5
 SEVERAL_VALUES, MANY_VALUES = 10, 20
-# An id less its last part, its first part alone, and an id less the letters after its number.
-STEMS = (r"^(.+)[\W_][^\W_]+$", r"^([^\W_]+)[\W_].*[\W_].*$", r"^(.*\d)[^\W\d_]+\d*$")
+PART, MARK = r"[^\W_]+", r"[\W_]+"
+STEMS = (
+    *(rf"^((?:{PART}{MARK}){{{parts}}}{PART}){MARK}.+$" for parts in range(4)),  # an id's first few parts
+    rf"^(.+){MARK}{PART}$",  # all but its last part
+    rf"^{PART}{MARK}(.+)$",  # all but its first part
+    r"^(.*\d)[^\W\d_]+\d*$",  # all but the letters after its number
+)
 
 
 class SubjectIds(NamedTuple):
@@ -110,8 +115,11 @@ class _Search:
             self.found = Dependence(subjects, subjects, basis=" by subject")
             self.notes.append(
                 f"The {len(subjects):,} rows are of {count(len(np.unique(subjects)), 'subject')}, by "
-                f"{self._name(best)}. A subject's rows stay in one fold."
+                f"{self._name(best)}. No subject is scored by a model that was fitted on it."
+                + (" If the rows are independent, set 'group' to none." if chosen.group_at is None else "")
             )
+        elif best:
+            self.notes.append(f"No two rows have the same {self._name(best)}, so each is its own subject.")
         named = [best.at] if best and not best.is_stem else []
         named += [at for at in self._data.ids if names_subject(self._heading.columns[at])]
         if named and named[0] in self._data.ids:
@@ -208,11 +216,11 @@ class _Search:
         try:
             self.found = replace(self.found, times=self._times(at, self._all), basis=" forwards in time")
         except ValueError as error:
-            remedy = "write them as numbers, or as dates such as 2024-01-31"
+            remedy = "give every row a number, or a date such as 2024-01-31"
             raise FitError(f"The column {quote(name)} gives no order in time: {error}.", remedy) from None
         self.notes.append(
             f"The later half of the rows, by {quote(name)}, is validated in periods. Each is scored by a "
-            "model that was fitted on all earlier rows."
+            "model that was fitted on earlier rows."
         )
 
     def _times(self, at: int, rows: Ints) -> Floats:
