@@ -4,7 +4,7 @@ import pytest
 from gdaserve.metrics import bootstrap
 from gdaserve.metrics.ranking import rank
 from tests.metrics.cases import curve_of
-from tests.operations.test_stopping import assert_stops
+from tests.operations.test_cancellation import assert_stops
 
 
 def rows(count, share=0.3):

@@ -66,7 +66,7 @@ def test_it_is_small_and_holds_no_rows_score():
     assert len(np.setdiff1d(summary.ranking.scores, grid())) <= 1
     assert not np.isin(summary.ranking.scores, scores).any()
     scalars = [getattr(summary, field.name) for field in dataclasses.fields(summary)[1:]]
-    assert {type(scalar) for scalar in scalars} <= {float, type(None)}
+    assert {type(scalar) for scalar in scalars} <= {float, bool, type(None)}
 
 
 def test_the_best_cut_is_a_short_decimal_between_its_neighbours():

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 import gdaserve
@@ -44,13 +45,14 @@ def test_a_setting_with_no_bearing_is_refused():
         gdaserve.compare(blobs(), target="label", kind="lda")
 
 
-def test_the_intervals_of_the_auc_are_delongs():
+def test_the_intervals_of_the_auc_are_delongs_on_the_logit_scale():
     actual = np.arange(400) % 2
     scores = np.random.default_rng(0).normal(actual, size=(2, 400)).round(1)
     first, second = (HeldOutScores(np.column_stack([-each, each]), actual) for each in scores)
-    assert first.auc_metric(1, first, 0.95) == pytest.approx(
-        auc(rank(scores[0], actual == 1), 0.95), abs=2e-4
-    )
+    delong = auc(rank(scores[0], actual == 1), 0.95)
+    area = delong["value"]
+    expected = {key: expit(logit(area) + (end - area) / area / (1 - area)) for key, end in delong.items()}
+    assert first.auc_metric(1, first, 0.95) == pytest.approx(expected, abs=2e-4)
     (paired,) = compare("ab", list(scores), actual == 1, 0.95)
     assert first.auc(1).minus(second.auc(1), 0.95)["lower"] == pytest.approx(paired["lower"], abs=2e-4)
 

@@ -115,7 +115,7 @@ class _Search:
             self.found = Dependence(subjects, subjects, basis=" by subject")
             self.notes.append(
                 f"The {len(subjects):,} rows are of {count(len(np.unique(subjects)), 'subject')}, by "
-                f"{self._name(best)}. No subject is scored by a model that was fitted on it."
+                f"{self._name(best)}. A subject's rows stay in one fold."
                 + (" If the rows are independent, set 'group' to none." if chosen.group_at is None else "")
             )
         elif best:
