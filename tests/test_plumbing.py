@@ -1,6 +1,7 @@
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from gdaserve.cpus import usable_cpus
+from gdaserve.cpus import single_blas_thread, usable_cpus
 from gdaserve.phrases import names, quote
 
 
@@ -29,3 +30,15 @@ def test_names_in_messages_stay_short_and_printable():
     assert quote("a\x1b[0m\n\ud800") == r"'a\x1b[0m\n\ud800'"
     assert len(quote("x" * 10_000)) == 62
     assert names(list("abcdefg"), 2) == "'a', 'b' and 5 more"
+
+
+def test_blas_has_one_thread_until_the_last_user_is_done():
+    def threads():
+        return min(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+
+    first, second = single_blas_thread(), single_blas_thread()
+    with threadpool_limits(2):
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == 1
+        second.__exit__(None, None, None)
+        assert threads() == 2

@@ -1,8 +1,46 @@
-"""The number of CPUs that this process may really use."""
+"""The CPUs that this process may really use, and keeping BLAS from taking them all."""
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Lock
+from typing import Any
+
+
+class _BlasLimit:
+    """The limit is the whole process's, so the first thread to want it sets it, and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = Lock(), 0, ExitStack()
+        self._libraries: Any = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(self._controller().limit(limits=1))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.close()
+
+    def _controller(self) -> Any:
+        """Finding the loaded libraries takes milliseconds, so it is done once."""
+        if self._libraries is None:
+            from threadpoolctl import ThreadpoolController
+
+            self._libraries = ThreadpoolController().select(user_api="blas")
+        return self._libraries
+
+
+# Work is split by blocks of rows. BLAS threads would only compete with that, and spin on a busy machine.
+single_blas_thread = _BlasLimit()
 
 
 def usable_cpus(root: Path = Path("/")) -> int:

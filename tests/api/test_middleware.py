@@ -1,8 +1,14 @@
 """Keys, request ids, CORS, metrics and limits."""
 
+import asyncio
+import subprocess
+import sys
+
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from gdaserve.api import create_app
+from gdaserve.settings import Settings
 from tests.apps import running
 from tests.samples import FIRST, TEST, answer, refusal, upload
 from tests.servers import wait_for
@@ -42,6 +48,44 @@ def test_keys(guarded):
     assert guarded.get("/static/..%2Fkeys.py").status_code == 404
     schema = answer(guarded.get("/openapi.json", headers=KEY))
     assert (schema["servers"], len(schema["paths"]["/predict"]["post"]["security"])) == ([{"url": "/gda"}], 2)
+
+
+def test_an_answer_behind_a_key_is_not_to_be_stored(client, guarded):
+    assert guarded.get("/models", headers=KEY).headers["cache-control"] == "no-store"
+    assert guarded.get("/static/swagger-ui.css").headers["cache-control"] == "no-cache"
+    assert "cache-control" not in client.get("/models").headers
+
+
+def test_an_upload_that_stalls_over_http_2_gets_408():
+    """No header announces its body."""
+    app, sent = create_app(Settings(client_timeout=0.1)), []
+    scope = {"type": "http", "http_version": "2", "method": "POST", "path": "/evaluate"}
+
+    async def send(message):
+        sent.append(message)
+
+    async def stall():
+        async with app.router.lifespan_context(app), asyncio.timeout(30):
+            await app(scope | {"headers": [], "query_string": b""}, asyncio.Event().wait, send)
+
+    asyncio.run(stall())
+    assert sent[0]["status"] == 408
+
+
+def test_the_metrics_of_a_host_app_are_not_published(client, tmp_path, monkeypatch):
+    monkeypatch.setenv("PROMETHEUS_MULTIPROC_DIR", str(tmp_path))
+    count = (
+        "from prometheus_client import Counter\nfor name in 'host', 'gdaserve_other': Counter(name, '').inc()"
+    )
+    subprocess.run([sys.executable, "-c", count], check=True)
+    families = {family.name for family in text_string_to_metric_families(client.get("/metrics").text)}
+    assert families & {"host", "gdaserve_other"} == {"gdaserve_other"}
+
+
+def test_a_number_with_an_underscore_is_refused(client):
+    assert "underscore" in refusal(
+        client.post("/predict?threshold=0_1", json={"instances": [[14, 20, 0.1]]}), 422
+    )
 
 
 def test_cors_is_off_unless_origins_are_named(client, guarded):

@@ -13,6 +13,11 @@ def tensor(data=(14, 20, 0.1), shape=(1, 3), name="x", **more):
     return {"name": name, "shape": list(shape), "datatype": "FP64", "data": list(data)} | more
 
 
+def test_a_whole_number_of_400_digits_is_refused(client):
+    response = client.post(INFER, content=json.dumps({"inputs": [tensor([10**400, 20, 0.1])]}))
+    assert (response.status_code, "too large" in response.json()["error"]) == (400, True)
+
+
 def test_tensors_give_the_numbers_of_predict(client):
     options = {"priors": "equal", "threshold": 0.2}
     rows = answer(client.post("/predict", json={"instances": X.tolist()} | options))["predictions"]

@@ -305,3 +305,8 @@ def test_long_names_that_differ_only_in_the_middle_differ_in_a_plot():
         table, score=[name.format(60), name.format(120)], target="diagnosis", positive="M"
     ).plot()
     assert ("…60 min" in svg.decode(), "…120 min" in svg.decode()) == (True, True)
+
+
+def test_a_table_whose_only_row_is_atypical_is_flagged():
+    row = TEST[:1].assign(radius_mean=500.0)
+    assert gdaserve.load("qda").predict(row)["atypical"].tolist() == [True]

@@ -6,9 +6,9 @@ for any reason, goes down the ordinary road, which also words every refusal.
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gdaserve.api.context import context_of
 from gdaserve.api.dependencies import parsed_query
 from gdaserve.api.middleware.keys import Keys
-from gdaserve.api.middleware.pacing import ARRIVED
 from gdaserve.api.routes.predict import job_of
 from gdaserve.api.scopes import may_be_json, route_path
 from gdaserve.api.scoring import is_batched
@@ -28,18 +28,20 @@ class ExpressMiddleware:
         self._keys = Keys(service.keys) if service.keys else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        service, state = self._service, scope.get("state", ())
-        if not (ARRIVED in state and service.catalog and self._is_small(scope, state["headers"])):
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        service, context = self._service, context_of(scope)
+        if not (context.has_arrived and service.catalog and self._is_small(scope, context.headers)):
             return await self.app(scope, receive, send)
         message, content = await receive(), None
         try:
             if self._keys:
-                self._keys.check(state["headers"])
+                self._keys.check(context.headers)
             query = parsed_query(PredictOptions, scope["query_string"])
             job = job_of(service.catalog, scope, query, *read_rows(message["body"]))
             if not job.render and not job.predictor.explain and is_batched(job, self._limits):
                 batch, rows = await service.batcher.score(job.predictor, job.batches[0])
-                content, state["outcome"].rows = batch.as_json(rows), rows.stop - rows.start
+                content, context.log.rows = batch.as_json(rows), rows.stop - rows.start
         except Exception:
             pass
         if content is None:

@@ -57,7 +57,9 @@ class Metrics:
 
     def collect(self) -> Iterator[Metric]:
         self.traffic.flush()
-        yield from map(self.traffic.current, self._counted().collect())
+        # The shared folder may also hold the metrics of an app in which this one is mounted.
+        own = (each for each in self._counted().collect() if each.name.startswith(("gdaserve_", "process_")))
+        yield from map(self.traffic.current, own)
         yield self.traffic.training_shares()
         for source in self.sources:
             yield from source()

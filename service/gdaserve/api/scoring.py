@@ -10,6 +10,7 @@ from starlette.types import Scope
 
 from gdaserve.api.batcher import BATCHED_SECONDS, LOOP_SECONDS
 from gdaserve.api.bodies.stream import Body
+from gdaserve.api.context import context_of
 from gdaserve.api.responses import respond
 from gdaserve.api.service import Service
 from gdaserve.limits import Limits
@@ -51,8 +52,8 @@ def plan(catalog: Catalog, scope: Scope, query: DecisionOptions, given: Mapping[
             plans.clear()
         if sum(map(len, key)) <= LONGEST_PLAN:
             plans[key] = known
-    outcome, model = scope["state"]["outcome"], known.predictor.model
-    outcome.model, outcome.version = model.name, model.version
+    log, model = context_of(scope).log, known.predictor.model
+    log.model, log.version = model.name, model.version
     return known
 
 
@@ -75,7 +76,7 @@ async def score(
 
     def finish(job: Job) -> Response:
         answer = predict_instances(job.predictor, job.batches, limits)
-        body.outcome.rows = sum([len(batch.x) for batch in job.batches])
+        body.log.rows = sum([len(batch.x) for batch in job.batches])
         for batch, part in zip(job.batches, answer.parts, strict=True):
             service.metrics.traffic.add(job.predictor.model, batch.x, part.predictions)
         return (
@@ -93,7 +94,7 @@ async def score(
         seconds = predictor.cost.per_call + sum(predictor.estimate_seconds(batch.x) for batch in batches)
         return finish(job) if seconds <= LOOP_SECONDS else await body.on_thread(lambda: finish(job))
     batch, rows = await service.batcher.score(predictor, batches[0])
-    body.outcome.rows = rows.stop - rows.start
+    body.log.rows = rows.stop - rows.start
     if render:
         return render(Answer(predictor, [Part(batch.predictions.take(rows), batches[0].ids)]), body)
     return Response(batch.as_json(rows), media_type=MEDIA_TYPES["json"])

@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gdaserve.api.bodies.stream import PIECE_BYTES, Body
+from gdaserve.api.context import context_of
 from gdaserve.api.dependencies import parsed_query
 from gdaserve.api.routes import predict, v2
 from gdaserve.api.scopes import route_path
@@ -48,7 +49,7 @@ def _find_route(scope: Scope) -> bool:
     """Put the route and its parameters into the scope, if the request is a small prediction."""
     if scope["method"] != "POST" or scope["app"].dependency_overrides:
         return False
-    size = scope["state"]["headers"].get(b"content-length")
+    size = context_of(scope).headers.get(b"content-length")
     if size is None or int(size) > PIECE_BYTES:
         return False
     path = route_path(scope)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
+from gdaserve.cpus import single_blas_thread
 from gdaserve.errors import GdaserveError, InputError, as_keyword
 from gdaserve.operations.options import Options
 from gdaserve.operations.predict import Answer
@@ -26,9 +27,10 @@ Table: TypeAlias = pd.DataFrame | str | PathLike[str]
 
 @contextmanager
 def in_python() -> Iterator[None]:
-    """A decorator, so that a refusal's remedy can be pasted into the call."""
+    """A decorator: BLAS gets one thread, and a refusal's remedy can be pasted into the call."""
     try:
-        yield
+        with single_blas_thread():
+            yield
     except GdaserveError as error:
         error.spelling = as_keyword
         raise

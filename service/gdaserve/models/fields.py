@@ -41,9 +41,11 @@ def _mapping(value: object) -> object:
     return unique_keys([(key.strip(), item.strip()) for key, _, item in parts])
 
 
-def _no_flag(value: object) -> object:
+def _plain_number(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("it should be a number, not true or false")
+    if isinstance(value, str) and "_" in value:  # Python would read 0_1 as 1
+        raise ValueError("it should be a number, with no underscore")
     return value
 
 
@@ -70,7 +72,7 @@ def _text_encoding(name: str) -> str:
     return name
 
 
-NotFlag = BeforeValidator(_no_flag)
+PlainNumber = BeforeValidator(_plain_number)
 FromText = BeforeValidator(_mapping)
 
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_number_as_text)]
@@ -91,8 +93,8 @@ def _listed(value: object) -> object:
 
 Codes = Annotated[list[Name], Field(max_length=100), BeforeValidator(_listed)]
 Names = Annotated[list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-Share = Annotated[float, Field(ge=0, le=1), NotFlag]
-Positive = Annotated[float, Field(gt=0), NotFlag]
+Share = Annotated[float, Field(ge=0, le=1), PlainNumber]
+Positive = Annotated[float, Field(gt=0), PlainNumber]
 Encoding = Annotated[str, Field(max_length=40), AfterValidator(_text_encoding)]
 Priors = Annotated[dict[str, Positive] | Literal["equal", "estimated"], word_or_mapping("equal", "estimated")]
 

@@ -154,7 +154,8 @@ class Screening:
         off = [] if classifier.is_partial else off_scale.nonzero()[0].tolist()
         values = {at: self._all.rows[:, at] for at in off if at not in classifier.encoder.texts}
         values |= {at: self._all.rows[:, at] for at in self._unusual_gaps(unmeasured)}
-        refused = bool(values) or 2 * atypical > rows
+        # A single row is a case and not a file: its answer is flagged, as in JSON.
+        refused = rows > 1 and (bool(values) or 2 * atypical > rows)
         usual, where = USUALLY_ATYPICAL * rows, ""
         if values and 2 * atypical <= rows:
             finding = f"The file has {count(len(values), 'column')} off the scale of {model}."

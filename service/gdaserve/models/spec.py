@@ -17,7 +17,7 @@ from gdaserve.models.fields import (
     FromText,
     Name,
     Names,
-    NotFlag,
+    PlainNumber,
     Positive,
     Priors,
     Schema,
@@ -61,7 +61,7 @@ class FitSettings(Schema):
     """A column of dates or numbers. Each validated row is then later than the rows that its model saw."""
     informative_gaps: bool = True
     """For `auto` and `mixture`: whether a gap may itself be evidence, if training shows that it is."""
-    select: Annotated[int, Field(ge=1), NotFlag] | None = None
+    select: Annotated[int, Field(ge=1), PlainNumber] | None = None
     """Use only this many features, chosen by the fit."""
     positive: Name | None = None
     """The class of interest. Without it, the later of two, unless that means absence."""
@@ -69,7 +69,7 @@ class FitSettings(Schema):
     """`estimated` (default), `equal`, or by class, as in `a:0.9,b:0.1`."""
     threshold: Share | None = None
     """The model's rule: positive when the posterior is above this."""
-    threshold_log_odds: Annotated[float, NotFlag] | None = None
+    threshold_log_odds: Annotated[float, PlainNumber] | None = None
     """The same cut in log-odds."""
     costs: Annotated[dict[str, Positive], FromText] | None = None
     """The model's rule: least expected cost, from the cost of getting each class wrong, as in `a:1,b:5`."""

@@ -12,7 +12,7 @@ from gdaserve.models.fields import (
     Encoding,
     FromText,
     Name,
-    NotFlag,
+    PlainNumber,
     Positive,
     Priors,
     Schema,
@@ -27,8 +27,8 @@ MAX_CURVES = 64
 
 Direction = Literal["higher", "lower"]
 Plot = Literal["roc", "precision-recall", "histogram", "calibration"]
-Number = Annotated[float, NotFlag]
-Inside = Annotated[float, Field(gt=0, lt=1), NotFlag]
+Number = Annotated[float, PlainNumber]
+Inside = Annotated[float, Field(gt=0, lt=1), PlainNumber]
 Renames = Annotated[dict[str, Name], FromText]
 Several = Annotated[
     list[Name],
@@ -219,11 +219,11 @@ class CurveOptions(IntervalOptions):
     """Recommend the best threshold that is at least this sensitive."""
     min_specificity: Share | None = None
     """Recommend the best threshold that is at least this specific."""
-    partial_specificity: Annotated[float, Field(ge=0, lt=1), NotFlag] | None = None
+    partial_specificity: Annotated[float, Field(ge=0, lt=1), PlainNumber] | None = None
     """The partial AUC runs from this specificity to 1. Without it, 0.9."""
     bands: bool | None = None
     """Add each curve's confidence `band`, and `intervals` for its other figures."""
-    max_points: Annotated[int, Field(ge=3, le=100_000), NotFlag] | None = None
+    max_points: Annotated[int, Field(ge=3, le=100_000), PlainNumber] | None = None
     """The most points in a curve. Without it, 2,000."""
     axis: Scale | None = None
     """The histogram's axis. Without it, whichever suits the score."""

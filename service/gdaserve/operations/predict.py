@@ -96,7 +96,7 @@ def predict_file(
         return classifier.encoder.of_block(block, positions, na)
 
     def score(encoded: Encoded) -> ScoredBlock:
-        scored = score_block(predictor, encoded.block, encoded.rows[0], encoded.unmeasured[0], is_part=True)
+        scored = score_block(predictor, encoded.block, encoded.rows[0], encoded.unmeasured[0])
         if tallied:
             tallies.append(tally(model, scored.x, scored.predictions.classes, scored.predictions.atypical))
         return scored
@@ -115,10 +115,10 @@ class ScoredBlock(NamedTuple):
 
 
 def score_block(
-    predictor: Predictor, block: Block, x: Floats, unmeasured: Collection[str] = (), *, is_part: bool = False
+    predictor: Predictor, block: Block, x: Floats, unmeasured: Collection[str] = ()
 ) -> ScoredBlock:
     with naming_lines(block):
-        scored = predictor.model.score(x, predictor.priors, unmeasured, is_part=is_part)
+        scored = predictor.model.score(x, predictor.priors, unmeasured, is_part=True)
         return ScoredBlock(block, x, scored, predictor.conclude(x, scored))
 
 

@@ -11,8 +11,7 @@ from typing import BinaryIO, TypeVar
 from starlette.types import Message, Receive, Scope
 
 from gdaserve.api.bodies.limits import limited, too_large
-from gdaserve.api.middleware.admission import Ticket
-from gdaserve.api.outcomes import Outcome
+from gdaserve.api.context import context_of
 from gdaserve.api.problems import hung_up
 from gdaserve.api.scopes import may_be_json, media_type
 from gdaserve.limits import MIB, Limits
@@ -61,9 +60,8 @@ class _Overflow:
 class Body:
     def __init__(self, scope: Scope, receive: Receive, limits: Limits) -> None:
         self.scope, self.limits, self._receive = scope, limits, receive
-        self.headers: dict[bytes, bytes] = scope["state"]["headers"]
-        self.ticket: Ticket = scope["state"]["ticket"]
-        self.outcome: Outcome = scope["state"]["outcome"]
+        context = context_of(scope)
+        self.headers, self.ticket, self.log = context.headers, context.ticket, context.log
         self.start = b""  # until it is read
         self.is_received = False
         self.file_name = ""  # once a form has given it

@@ -8,8 +8,10 @@ from typing import TypeVar
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gdaserve.api.context import context_of
 from gdaserve.api.problems import HttpError, hung_up
 from gdaserve.cancellation import Stopped, stop_signal
+from gdaserve.cpus import single_blas_thread
 from gdaserve.settings import Settings
 
 T = TypeVar("T")
@@ -18,7 +20,7 @@ FREE_BYTES = 16 * 1024  # outside the budget, so that small predictions go on wh
 
 
 class AdmissionMiddleware:
-    """Gives each request a `Ticket` in `scope["state"]["ticket"]`, and takes back all that it holds.
+    """Gives each request a `Ticket` in its context, and takes back all that it holds.
 
     The bytes of a body are held by whoever reads them.
     """
@@ -29,7 +31,7 @@ class AdmissionMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        ticket = scope["state"]["ticket"] = Ticket(self._capacity)
+        ticket = context_of(scope).ticket = Ticket(self._capacity)
 
         def counted_send(message: Message) -> Awaitable[None]:
             if message["type"] == "http.response.start":
@@ -91,7 +93,8 @@ class Ticket:
         def stoppable() -> T:
             stop_signal.set(stop)
             try:
-                return work()
+                with single_blas_thread():
+                    return work()
             except Stopped:
                 raise hung_up() from None
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gdaserve.api.context import context_of
 from gdaserve.api.problems import HttpError
 from gdaserve.api.scopes import route_path
 
@@ -22,7 +23,7 @@ class KeyMiddleware:
         if scope["type"] == "http":
             path = route_path(scope)
             if path not in OPEN_PATHS and not path.startswith("/static/"):
-                self._keys.check(scope["state"]["headers"])
+                self._keys.check(context_of(scope).headers)
         await self.app(scope, receive, send)
 
 

@@ -1,4 +1,4 @@
-"""Each request's id, its metrics and its line in the log."""
+"""Each request's context and id, the headers of every answer, its metrics and its line in the log."""
 
 import itertools
 import re
@@ -8,7 +8,7 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gdaserve.api.outcomes import Outcome
+from gdaserve.api.context import RequestLog, begin_context
 from gdaserve.api.service import Service
 from gdaserve.logs import log_request
 
@@ -27,21 +27,25 @@ class ObservingMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        began, state = perf_counter(), scope.setdefault("state", {})
-        headers = state["headers"] = dict(scope["headers"])  # for the layers within too
+        began, headers = perf_counter(), dict(scope["headers"])
         id_ = headers.get(b"x-request-id")
         if id_ is None or not _SANE_ID.fullmatch(id_):
             id_ = next(self._ids)
-        outcome = state["outcome"] = Outcome(id_.decode(), scope["method"])
+        log = RequestLog(id_.decode(), scope["method"])
+        begin_context(scope, headers, log)
         if (parent := headers.get(b"traceparent")) and (trace := _TRACEPARENT.match(parent)):
-            outcome.trace_id = trace[1].decode()
+            log.trace_id = trace[1].decode()
 
         def send_with_id(message: Message) -> Awaitable[None]:
             if message["type"] == "http.response.start":
-                outcome.status = message["status"]
+                log.status = message["status"]
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", id_)]
+                if self._service.keys and b"cache-control" not in dict(message["headers"]):
+                    message["headers"].append(
+                        (b"cache-control", b"no-store")
+                    )  # a proxy does not know the keys
             else:
-                outcome.is_complete = not message.get("more_body")
+                log.is_complete = not message.get("more_body")
             return send(message)
 
         self._service.in_flight += 1
@@ -49,9 +53,9 @@ class ObservingMiddleware:
             return await self.app(scope, receive, send_with_id)
         finally:
             self._service.in_flight -= 1
-            outcome.seconds, outcome.route = (
+            log.seconds, log.route = (
                 perf_counter() - began,
                 getattr(scope.get("route"), "path", "other"),
             )
-            self._service.metrics.request(outcome.route, outcome.status, outcome.seconds)
-            log_request(outcome.status, outcome.facts)
+            self._service.metrics.request(log.route, log.status, log.seconds)
+            log_request(log.status, log.facts)

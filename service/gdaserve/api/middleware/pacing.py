@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gdaserve.api.context import context_of
 from gdaserve.api.problems import HttpError
 from gdaserve.settings import Settings
 
@@ -16,8 +17,6 @@ T = TypeVar("T")
 SHORT_ANSWER = 16 * 1024  # the system's own buffers take this much at once
 WRITE_BYTES = 256 * 1024
 LINGER_SECONDS = 10
-# A server may set this key of the state once it holds the whole request, which then needs no timer.
-ARRIVED = "request_arrived"
 
 
 class PacingMiddleware:
@@ -36,14 +35,17 @@ class _Client:
 
     def __init__(self, scope: Scope, receive: Receive, send: Send, settings: Settings) -> None:
         self._receive, self._send, self._settings = receive, send, settings
-        headers = {} if ARRIVED in scope["state"] else scope["state"]["headers"]
+        context = context_of(scope)
+        headers = {} if context.has_arrived else context.headers  # a whole request needs no timer
         self._more_body = headers.get(b"content-length", b"0") != b"0" or b"transfer-encoding" in headers
+        # From HTTP/2 on, no header has to announce a body.
+        self._more_body |= scope["method"] == "POST" and not scope["http_version"].startswith("1")
         self._awaits_invitation = b"expect" in headers
         self._credit = settings.client_timeout
         self._to_take = 0.0  # the seconds that it is allowed for the piece that was last written
 
     def receive(self) -> Awaitable[Message]:
-        # After the body, word of its leaving may take any time.
+        # After the body, `receive()` only waits for a disconnect, so it has no timeout.
         return self._receive_body() if self._more_body else self._receive()
 
     async def _receive_body(self) -> Message:

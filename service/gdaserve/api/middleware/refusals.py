@@ -6,14 +6,11 @@ import traceback
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gdaserve.api.outcomes import Outcome
+from gdaserve.api.context import context_of
 from gdaserve.api.problems import HttpError, problem_response
 from gdaserve.api.scopes import is_v2
 from gdaserve.errors import GdaserveError, VersionError
 from gdaserve.logs import logger
-
-# A server may put under this key of the state a function that breaks the connection at once.
-ABORT = "abort_connection"
 
 
 class RefusalMiddleware:
@@ -23,20 +20,20 @@ class RefusalMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        outcome: Outcome = scope["state"]["outcome"]
+        log = context_of(scope).log
         try:
             return await self.app(scope, receive, send)
         except asyncio.CancelledError:  # the time to shut down is up; a proxy retries a broken connection
-            outcome.status, outcome.code = outcome.status or 503, "shutdown"
+            log.status, log.code = log.status or 503, "shutdown"
             if not await _abort(scope, receive):
                 raise
         except Exception as raised:
-            error = raised if isinstance(raised, GdaserveError) else _fault(raised, outcome.request_id)
+            error = raised if isinstance(raised, GdaserveError) else _fault(raised, log.request_id)
             traceback.clear_frames(raised.__traceback__)  # they hold the upload, in a cycle with the error
-            outcome.code = error.code
+            log.code = error.code
             if isinstance(error, VersionError):
-                outcome.answered_by([*zip(error.facts["models"], error.facts["versions"], strict=True)])
-            if not outcome.status:
+                log.answered_by([*zip(error.facts["models"], error.facts["versions"], strict=True)])
+            if not log.status:
                 with contextlib.suppress(HttpError):
                     return await problem_response(error, v2=is_v2(scope))(scope, receive, send)
             if not await _abort(scope, receive):  # the part that was sent must not pass for a whole answer
@@ -51,7 +48,7 @@ def _fault(error: Exception, request_id: str) -> HttpError:
 
 async def _abort(scope: Scope, receive: Receive) -> bool:
     """Closing the connection, as a server does after an exception, waits for the client to read."""
-    if abort := scope["state"].get(ABORT):
+    if abort := context_of(scope).abort:
         abort()
         while (await receive())["type"] != "http.disconnect":
             pass

@@ -33,7 +33,7 @@ async def list_models(_: Annotated[Options, Query()], catalog: CatalogDep) -> Mo
 async def get_model(query: Annotated[CardOptions, Query()], model: ModelDep, body: BodyDep) -> Response:
     """Its parameters, what it was fitted on, how well it did in validation, and an example row."""
     query.pin(model)
-    body.outcome.answered_by([(model.name, model.version)])
+    body.log.answered_by([(model.name, model.version)])
 
     def work() -> Response:
         if query.covariances is False:
@@ -58,5 +58,5 @@ def _whole_card(model: Model) -> Iterator[bytes]:
 async def get_plane(query: Annotated[PlaneOptions, Query()], model: ModelDep, body: BodyDep) -> Response:
     """The shapes with which to draw the classes and the decision boundary."""
     query.pin(model)
-    body.outcome.answered_by([(model.name, model.version)])
+    body.log.answered_by([(model.name, model.version)])
     return await body.on_thread(lambda: respond(as_json(plane(model, query)), body))

@@ -38,7 +38,7 @@ async def evaluate(
             body, catalog, query, partial(evaluate_file, catalog, resources=service.resources)
         )
         models = [(model.name, model.version) for model in filter(None, [result.model])]
-        body.outcome.answered_by(models, result.evaluation["rows"])
+        body.log.answered_by(models, result.evaluation["rows"])
         return respond(of_evaluation(result, options, body.file_name), body)
 
     await body.begin()

@@ -1,5 +1,6 @@
 """The two pages, their files and the OpenAPI document. Only that one tells about the models."""
 
+import mimetypes
 from typing import Any
 
 import orjson
@@ -14,6 +15,9 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+
+# Windows' registry may say text/plain, and a browser then refuses to run the script.
+mimetypes.add_type("text/javascript", ".js")
 
 
 class _Files(StaticFiles):

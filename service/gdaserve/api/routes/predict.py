@@ -10,6 +10,7 @@ from starlette.types import Scope
 from gdaserve.api.bodies.rows import to_batches
 from gdaserve.api.bodies.stream import Body
 from gdaserve.api.bodies.uploads import with_table
+from gdaserve.api.context import context_of
 from gdaserve.api.dependencies import BodyDep, CatalogDep, ServiceDep, strict_query
 from gdaserve.api.negotiation import with_accepted
 from gdaserve.api.openapi import table_body
@@ -52,7 +53,7 @@ async def predict(
             body, catalog, query, partial(predict_file, catalog, resources=service.resources, tallied=True)
         )
         model = answer.predictor.model
-        body.outcome.answered_by([(model.name, model.version)], answer.rows)
+        body.log.answered_by([(model.name, model.version)], answer.rows)
         service.metrics.traffic.add_tallies(model, answer.tallies)
         return respond(of_predictions(answer, options), body)
 
@@ -75,7 +76,7 @@ def job_of(
         needed = {*(named.features if named else ()), query.id_column or "id"}
         rows.refuse_doubts(PredictOptions.model_fields, needed, PredictOptions.takes)
     predictor, options = plan(catalog, scope, query, given)
-    is_csv = with_accepted(options, scope["state"]["headers"]).format == "csv"
+    is_csv = with_accepted(options, context_of(scope).headers).format == "csv"
     return Job(
         predictor, to_batches(rows, predictor.model.encoder, options.id_column), _as_csv if is_csv else None
     )

@@ -56,5 +56,5 @@ async def validation_roc(
 
 def _respond(roc: Roc, options: CurveOptions, body: Body) -> Response:
     models = [(curve["name"], curve["version"]) for curve in roc["curves"] if "version" in curve]
-    body.outcome.answered_by(models, roc["rows"] if body.scope["method"] == "POST" else None)
+    body.log.answered_by(models, roc["rows"] if body.scope["method"] == "POST" else None)
     return respond(of_roc(roc, options), body, {"vary": "Accept"})

@@ -139,7 +139,7 @@ def _read(
     step = 1 + PART_NUMBERS // predictor.numbers_per_row
 
     def render(answer: Answer, body: Body) -> Response:
-        document, headers = tensors(answer, request, body.outcome.request_id)
+        document, headers = tensors(answer, request, body.log.request_id)
         return respond(document, body, headers)
 
     return Job(predictor, [Instances(x[start : start + step]) for start in range(0, len(x), step)], render)

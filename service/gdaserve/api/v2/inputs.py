@@ -183,7 +183,10 @@ def _flat(data: list[Any], tensor: InputTensor) -> np.ndarray:
     if not {*([own] if own else [int, float]), NoneType}.issuperset(map(type, data)):
         allowed = f"its datatype, {tensor.datatype}," if own else "numbers"
         raise _unfilled(tensor, f"holds something other than {allowed} or null")
-    return np.array(data, object if own else np.float64)
+    try:
+        return np.array(data, object if own else np.float64)
+    except OverflowError:
+        raise _unfilled(tensor, "holds a whole number that is too large") from None
 
 
 def _unfilled(tensor: InputTensor, fault: str | None = None) -> InputError:

@@ -9,8 +9,7 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from gdaserve.api.middleware.pacing import ARRIVED
-from gdaserve.api.middleware.refusals import ABORT
+from gdaserve.api.context import ABORT, ARRIVED
 
 HEAD_BYTES = 128 * 1024
 PARSED_URL_BYTES = 65_535  # httptools refuses a longer address

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gdaserve.arrays import Flags, Floats, Ints
+from gdaserve.cpus import single_blas_thread
 from gdaserve.gaussian.chunks import chunk_rows, chunks
 from gdaserve.gaussian.conditional import ConditionalNormal
 from gdaserve.gaussian.dataset import Dataset
@@ -64,7 +64,7 @@ USUAL_WEIGHTS: dict[NormalRecipe | Training, tuple[float, float]] = {
 
 def fit_mixture(data: Dataset) -> Density:
     # More threads only slow small products down, and would let their number change the result.
-    with threadpool_limits(1, "blas"):
+    with single_blas_thread():
         return _fit_stacked(data)
 
 

@@ -1,14 +1,25 @@
-"""What became of a request, as the layers learn it, for the log."""
+"""What the middleware and the routes share about one request."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from starlette.types import Scope
 
 from gdaserve.models.accounting import Rows
 
+if TYPE_CHECKING:
+    from gdaserve.api.middleware.admission import Ticket
+
+# Keys that a server may set in the ASGI state: that it already holds the whole request, and a function that
+# breaks the connection at once.
+ARRIVED, ABORT = "request_arrived", "abort_connection"
+_CONTEXT = "gdaserve.context"
+
 
 @dataclass(slots=True)
-class Outcome:
-    """Kept in `scope["state"]["outcome"]`. `code` is that of an error."""
+class RequestLog:
+    """What became of a request, as the layers learn it. `code` is that of an error."""
 
     request_id: str
     method: str
@@ -45,3 +56,24 @@ class Outcome:
         if self.trace_id:
             facts["trace_id"] = self.trace_id
         return facts
+
+
+@dataclass(slots=True)
+class Context:
+    """The outermost middleware makes it, and AdmissionMiddleware adds the `ticket`."""
+
+    headers: dict[bytes, bytes]
+    log: RequestLog
+    has_arrived: bool
+    abort: Callable[[], None] | None
+    ticket: "Ticket" = field(init=False)
+
+
+def begin_context(scope: Scope, headers: dict[bytes, bytes], log: RequestLog) -> None:
+    state = scope.get("state", {})
+    scope[_CONTEXT] = Context(headers, log, ARRIVED in state, state.get(ABORT))
+
+
+def context_of(scope: Scope) -> Context:
+    context: Context = scope[_CONTEXT]
+    return context
