@@ -69,7 +69,7 @@ def test_aliases_apply_beside_labels_that_the_model_lacks(client, positive):
 
 
 @pytest.mark.parametrize(
-    ("positive", "other", "is_slip"),
+    ("positive", "other", "is_typo"),
     [
         *(
             ("malignant", other, True)
@@ -88,10 +88,10 @@ def test_aliases_apply_beside_labels_that_the_model_lacks(client, positive):
         ("Iris-virginica", "Iris-versicolor", False),
     ],
 )
-def test_a_label_that_is_nearly_the_positive_one_is_refused(client, positive, other, is_slip):
+def test_a_label_that_is_nearly_the_positive_one_is_refused(client, positive, other, is_typo):
     table = f"s,y\n1,rest\n2,{other}\n3,{positive}\n".encode()
     response = upload(client, "/roc", table, score="s", target="y", positive=positive)
-    if is_slip:
+    if is_typo:
         assert "nearly the positive" in refusal(response)
     else:
         assert roc(response)["curves"][0]["negatives"] == 2

@@ -63,7 +63,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     if not logs.logger.hasHandlers():  # otherwise the program around the app has set logging up
         logs.start(service.settings.log_level)
     await service.start()
-    flushing = asyncio.create_task(service.metrics.traffic.keep_flushing())
+    flushing = asyncio.create_task(service.metrics.drift.keep_flushing())
     yield
     await service.finish()
     flushing.cancel()

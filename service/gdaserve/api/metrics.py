@@ -8,7 +8,7 @@ from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector, generate_latest
 
-from gdaserve.api.traffic import Traffic
+from gdaserve.api.drift import DriftMetrics
 from gdaserve.errors import StorageError
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -39,7 +39,7 @@ class Metrics:
             registry=registry,
             buckets=_BUCKETS,
         )
-        self.traffic = Traffic(registry)
+        self.drift = DriftMetrics(registry)
         self.sources: list[Source] = []  # of metrics that are read at a scrape, and not summed over workers
         # Looking a child up by its labels costs several times as much as counting.
         self._route = lru_cache(maxsize=None)(self._route_children)
@@ -56,11 +56,11 @@ class Metrics:
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
-        self.traffic.flush()
+        self.drift.flush()
         # The shared folder may also hold the metrics of an app in which this one is mounted.
         own = (each for each in self._counted().collect() if each.name.startswith(("gdaserve_", "process_")))
-        yield from map(self.traffic.current, own)
-        yield self.traffic.training_shares()
+        yield from map(self.drift.current, own)
+        yield self.drift.training_shares()
         for source in self.sources:
             yield from source()
 

@@ -78,7 +78,7 @@ async def score(
         answer = predict_instances(job.predictor, job.batches, limits)
         body.log.rows = sum([len(batch.x) for batch in job.batches])
         for batch, part in zip(job.batches, answer.parts, strict=True):
-            service.metrics.traffic.add(job.predictor.model, batch.x, part.predictions)
+            service.metrics.drift.add(job.predictor.model, batch.x, part.predictions)
         return (
             job.render(answer, body)
             if job.render

@@ -17,7 +17,7 @@ class Service:
         self.keys = settings.read_keys()
         self.metrics = Metrics()
         self.metrics.sources.append(lambda: served.describe(self.catalog))
-        self.batcher = Batcher(self.metrics.traffic.add)
+        self.batcher = Batcher(self.metrics.drift.add)
         self.catalog: Catalog | None = None
         self.in_flight = 0
         self.load = load
@@ -30,7 +30,7 @@ class Service:
 
     def install(self, catalog: Catalog) -> Catalog:
         """Serve `catalog` from the next request on."""
-        self.metrics.traffic.introduce(catalog.models.values())
+        self.metrics.drift.introduce(catalog.models.values())
         self.catalog = catalog
         return catalog
 

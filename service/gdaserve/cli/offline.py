@@ -65,7 +65,8 @@ def run(command: str, flags: dict[str, Any]) -> None:
             "There is no model.", Remedy("name a fitted file or a built-in model with {}", "model")
         )
     catalog = Catalog.of([open_model(each, resources) for each in dict.fromkeys(flags.pop("model", ()))])
-    # A column is judged in place of the model, except by `roc`. The model then only lends its names.
+    # A column is judged in place of the model, except by `roc`.
+    # The model then only supplies the default target and positive class.
     in_place = command == "evaluate" and flags.keys() & {"score", "predicted"}
     options = chosen.options.of(flags).merged(("model", name) for name in catalog.models if not in_place)
 

@@ -17,7 +17,7 @@ _NORMAL = np.array(list(map(NormalDist().inv_cdf, LEVELS)))
 
 # The quantiles of fewer rows would be most of their values.
 QUANTILE_ROWS = 50
-# A training value this many times the others' range beyond them is a slip, and sets no fence.
+# A training value this many times the others' range beyond them is a typo, and sets no fence.
 GROSS = 5
 # The least share of a column that has to lie outside every class's distribution.
 LEAST_STRAY = 0.2
@@ -193,7 +193,7 @@ def _extremes(x: Floats, ordered: Floats, median: Floats, spreads: Floats) -> tu
     )
     slack = np.where(inner_high > inner_low, GROSS * (inner_high - inner_low), np.inf)
     gross = np.count_nonzero(((x < inner_low - slack) | (x > inner_high + slack)).any(axis=1))
-    slack[(gross > spare) | (rows < 20)] = np.inf  # they are no slips then, but the data's own tails
+    slack[(gross > spare) | (rows < 20)] = np.inf  # they are no typos then, but the data's own tails
     first, last = (ordered < inner_low - slack).sum(axis=0), (ordered <= inner_high + slack).sum(axis=0) - 1
     ends = np.take_along_axis(ordered, np.array([first, last]), 0)
     seconds = np.take_along_axis(ordered, np.array([first + 1, last - 1]), 0)

@@ -102,7 +102,7 @@ class RemoteModel:
         """Its report has no plots, since the rows' scores stay on the service."""
         checked = checked_options(EvaluateOptions, options)
         named = {"model": self.name} if self.name else {}
-        if named and checked.given("score", "predicted"):  # the model then only lends its names
+        if named and checked.given("score", "predicted"):  # the model only supplies the defaults
             card = self.card
             lent = {"target": card.training.target, "positive": card.positive}
             named = {key: value for key, value in lent.items() if value and not checked.given(key)}

@@ -26,10 +26,13 @@ class Scorer(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What to read. The scorers all have the same classes. `guide` gives a headerless file its layout."""
+    """What to read. The scorers all have the same classes.
+
+    The `reference_model` supplies aliases, and the layout of a file with no header.
+    """
 
     target: Column
-    guide: Classifier | None
+    reference_model: Classifier | None
     scorers: Sequence[Scorer] = ()
     scores: Sequence[Column] = ()
     predicted: Column | None = None
@@ -113,7 +116,9 @@ class _Reading:
         texts = (request.target, request.predicted) if request.predicted else (request.target,)
         for name in filter(None, (request.by, request.group)):
             if name not in [column.name for column in texts]:
-                categories[name] = request.guide.aliases.column(name) if request.guide else Column(name)
+                categories[name] = (
+                    request.reference_model.aliases.column(name) if request.reference_model else Column(name)
+                )
         self._subgroups = Subgroups(request.by, self._label_na) if request.by else None
         self._subjects = Subjects(request.group, self._request_na) if request.group else None
         self._classes = (
@@ -123,8 +128,8 @@ class _Reading:
             numbers=tuple(numbers[name] for name in self._position),
             texts=texts,
             renames=request.renames,
-            layout=request.guide.layout if request.guide else None,
-            target=request.guide.target if request.guide else None,
+            layout=request.reference_model.layout if request.reference_model else None,
+            target=request.reference_model.target if request.reference_model else None,
             classes=(
                 *self._classes,
                 *request.labels,

@@ -131,7 +131,7 @@ def on_test(
     seen = _shared_subjects(table, test, settings, resources)
     request = Request(
         target=classifier.aliases.column(classifier.target),
-        guide=classifier,
+        reference_model=classifier,
         scorers=[Scorer(classifier, classifier.priors)],
         allow_atypical=settings.allow_atypical,
         is_private=not settings.public_test,

@@ -82,7 +82,7 @@ def _judge_model(
         raise needs_positive(model, "A prevalence")
     request = Request(
         target=model.aliases.column(options.target or model.target),
-        guide=model,
+        reference_model=model,
         scorers=[Scorer(model, predictor.priors)],
         **options.reading(),
     )

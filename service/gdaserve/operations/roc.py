@@ -65,7 +65,7 @@ def roc_of_file(catalog: Catalog, source: Source, options: RocOptions, resources
         positive, classes = _positive(models, options), models[0].classes
         request = Request(
             target=models[0].aliases.column(options.target or _target(models)),
-            guide=models[0],
+            reference_model=models[0],
             scorers=[Scorer(model, priors_of(model, options)) for model in models],
             scores=[column_of(column, models[0]) for column in columns],
             **options.reading(),

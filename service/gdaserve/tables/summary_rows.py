@@ -27,7 +27,10 @@ _FOOTER_ROWS = 20
 
 
 def naming_columns(heading: Heading, target: str | None, numbers: Collection[int] = ()) -> list[int]:
-    """Where a summary would be named, besides the wanted columns. A table with no sample is not typed in."""
+    """Where a summary would be named, besides the wanted columns.
+
+    Formats without sample rows are skipped: programs write them, so they have no totals.
+    """
     if not any(map(heading.may_hold_words, range(len(heading.columns)))) or not (
         first := heading.first_cells(0)
     ):

@@ -54,7 +54,7 @@ async def predict(
         )
         model = answer.predictor.model
         body.log.answered_by([(model.name, model.version)], answer.rows)
-        service.metrics.traffic.add_tallies(model, answer.tallies)
+        service.metrics.drift.add_tallies(model, answer.tallies)
         return respond(of_predictions(answer, options), body)
 
     return await body.on_thread(work)

@@ -222,7 +222,7 @@ class Delimited(Format):
         return np.frombuffer(evened.getvalue().encode(), np.uint8)
 
     def _check_repeated_header(self, records: Records) -> None:
-        """Refuse a row that is spelled like the header in every column. Arrow sieves, for speed."""
+        """Refuse a row that is spelled like the header in every column. Arrow pre-filters the rows."""
         names = list(filter(None, self.columns))
         words, gap = re.findall("[0-9A-Za-z]+", " ".join(names)), "[^0-9A-Za-z]*"
         sieve = gap.join(["^", *words[:_SIEVE_WORDS], "$" * (len(words) <= _SIEVE_WORDS)])

@@ -82,7 +82,7 @@ class _Parsed(NamedTuple):
 class Gathered:
     """Every row's line, class code, numbers and texts. Columns go by their positions in the table.
 
-    The matrix has a column for each that is `read`. Those of `wordy` ones are left to be filled with codes.
+    The matrix has a column for each that is `read`. The `text_columns` get their codes later.
     """
 
     def __init__(
@@ -90,7 +90,7 @@ class Gathered:
         table: Format,
         label_at: int,
         read: Sequence[int],
-        wordy: Collection[int],
+        text_columns: Collection[int],
         ids: Collection[int],
         classes: ClassCollector,
         na: NaValues,
@@ -98,9 +98,9 @@ class Gathered:
         self._table, self._label_at, self.classes = table, label_at, classes
         self.stored = {at: index for index, at in enumerate(read)}
         self.matrix = GrowingMatrix(len(read))
-        self.texts = {at: TextColumn() for at in wordy}
+        self.texts = {at: TextColumn() for at in text_columns}
         self.ids = {at: IdCells() for at in ids}
-        numbers = [at for at in read if at not in wordy]
+        numbers = [at for at in read if at not in text_columns]
         self.numerals = Numerals(table, numbers, na, lenient=True)
         bare = {at for at in numbers if (first := table.first_cells(at)) and not any(map(is_number, first))}
         naming = [label_at, *naming_columns(table, None, numbers)]

@@ -85,7 +85,7 @@ class Selection:
                 f"'keep' or 'categorical' names {names(unused)}, but 'features' does not.", "add it there"
             )
         self.read = asked
-        self.wordy = [
+        self.text_columns = [
             at for at in asked if at in self._categorical or at in late_text or self._starts_with_text(at)
         ]
         self.ids = [*group, *time]  # the columns that are read as possible subjects or times
@@ -101,7 +101,7 @@ class Selection:
     def _may_hold_ids(self, at: int) -> bool:
         """Numbers that are read as features are judged as such."""
         cells = self._table.first_cells(at)
-        is_text = at in self.wordy or (at not in self.read and bool(cells))
+        is_text = at in self.text_columns or (at not in self.read and bool(cells))
         return is_text and not any(is_fraction(cell) or len(cell) > _LONGEST_ID for cell in cells)
 
     def is_declared(self, at: int) -> bool:
@@ -128,7 +128,7 @@ class Selection:
         categories = {}
         for at in self.read:
             checkpoint()
-            if at not in self.wordy:
+            if at not in self.text_columns:
                 self._leave_out(at, self._identity(data, at))
             elif not self._leave_out(at, self._text_identity(data, at)):
                 category = Category(self._table, data, at)

@@ -139,8 +139,8 @@ class _Search:
             at for at in chosen.read if chosen.reasons.get(at) in ("id", "dates") and at not in data.ids
         ]
         for at in [*self._features, *left_out]:
-            if at not in chosen.wordy or (at in chosen.kept and not chosen.is_declared(at)):
-                yield _Candidate(at, partial(self._number_values, at), at not in chosen.wordy)
+            if at not in chosen.text_columns or (at in chosen.kept and not chosen.is_declared(at)):
+                yield _Candidate(at, partial(self._number_values, at), at not in chosen.text_columns)
 
     def _number_values(self, at: int, rows: Ints) -> Floats:
         return self._data.matrix.column(self._data.stored[at])[self._rows[rows]]

@@ -93,7 +93,9 @@ def _read(
         table = open_format(source, wanted, limits, stack)
         chosen = Selection(table, roles, late_text)
         classes = ClassCollector(roles.target.name, roles.label_aliases, limits.max_classes, chosen.na)
-        data = Gathered(table, chosen.label_at, chosen.read, chosen.wordy, chosen.ids, classes, chosen.na)
+        data = Gathered(
+            table, chosen.label_at, chosen.read, chosen.text_columns, chosen.ids, classes, chosen.na
+        )
         data.gather(map_pieces(table, data.plan, data.parse, limits, threads, stack), progress)
     if not data.labelled.any():
         raise _no_values([table.columns[chosen.label_at]])

@@ -24,7 +24,7 @@ _BIN_LABELS = ["model", "feature", "bin"]
 _FEATURE_ROWS = "gdaserve_feature_rows"
 
 
-class Traffic:
+class DriftMetrics:
     def __init__(self, registry: CollectorRegistry) -> None:
         def counter(name: str, meaning: str, labels: list[str]) -> Counter:
             return Counter(name, meaning, labels, registry=registry)

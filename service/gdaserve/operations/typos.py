@@ -1,4 +1,4 @@
-"""Telling a slip in writing a label from another label."""
+"""Telling a typo in writing a label from another label."""
 
 import re
 from difflib import SequenceMatcher
@@ -10,7 +10,7 @@ _CODE = re.compile(r"\d+|[+<>]|-(?!\w)|^-|\b[ivx]+\b|(?<=\w[\W_])[a-z]$")
 _LONGEST = 100
 
 
-def is_slip(label: str, meant: str) -> bool:
+def is_typo(label: str, meant: str) -> bool:
     """Whether `label` is `meant` cut short, with a word after it, or with a letter or two wrong."""
     keys = [label_key(text[:_LONGEST]) for text in (label, meant)]
     if keys[0].replace(" ", "") == keys[1].replace(" ", "") or keys[0].startswith(f"{keys[1]} "):
