@@ -30,7 +30,7 @@ def _launch(name, port, workers, served):
     """The command that starts a server, and its variables."""
     address = ["--host", HOST, "--port", port, "--workers", workers]
     if name == OURS:
-        folder = ["--models", models.catalog(served)] if served else []
+        folder = ["--models", models.folder(served)] if served else []
         return [*models.GDASERVE, "serve", *address, *folder], {}
     model = (models.exported if name in ONNX else models.pickled)(served[0]) if served else TRAINING
     if name == "kserve":
