@@ -158,7 +158,7 @@ class _Search:
         is_feature = at in chosen.kept
         is_id = not (is_feature or candidate.is_stem) and names_subject(name)
         distinct = len(np.unique(sampled))
-        if distinct < (FEWEST_SUBJECTS if is_id else SEVERAL_VALUES):
+        if not (distinct >= FEWEST_SUBJECTS if is_id else SEVERAL_VALUES <= distinct < len(sampled)):
             return None
         resemblance = self._neighbours.by_value(
             sampled,
