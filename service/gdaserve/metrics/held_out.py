@@ -22,7 +22,7 @@ from gdaserve.metrics.auc import NEEDS_BOTH, with_interval
 from gdaserve.metrics.intervals import exact_limits, normal_limits, undefined
 from gdaserve.metrics.results import Metric
 
-WORST_LOSS = 1e6  # so that squares stay finite
+LARGEST_LOSS = 1e6  # so that squares stay finite
 
 
 class Average(NamedTuple):
@@ -67,7 +67,7 @@ class HeldOutScores:
 
     def log_loss(self) -> Average:
         own = self.log_odds[np.arange(len(self.actual)), self.actual]
-        return self._mean(np.minimum(np.logaddexp(0, -own), WORST_LOSS))
+        return self._mean(np.minimum(np.logaddexp(0, -own), LARGEST_LOSS))
 
     def _mean(self, values: Floats) -> Average:
         return Average(float(values.mean()), np.bincount(self._owners, values - values.mean()) / len(values))

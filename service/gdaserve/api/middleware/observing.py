@@ -40,10 +40,9 @@ class ObservingMiddleware:
             if message["type"] == "http.response.start":
                 log.status = message["status"]
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", id_)]
+                # A shared cache does not know the keys, and would give a stored answer to anyone.
                 if self._service.keys and b"cache-control" not in dict(message["headers"]):
-                    message["headers"].append(
-                        (b"cache-control", b"no-store")
-                    )  # a proxy does not know the keys
+                    message["headers"].append((b"cache-control", b"no-store"))
             else:
                 log.is_complete = not message.get("more_body")
             return send(message)

@@ -158,7 +158,9 @@ class _Search:
         is_feature = at in chosen.kept
         is_id = not (is_feature or candidate.is_stem) and names_subject(name)
         distinct = len(np.unique(sampled))
-        if not (distinct >= FEWEST_SUBJECTS if is_id else SEVERAL_VALUES <= distinct < len(sampled)):
+        if distinct < (FEWEST_SUBJECTS if is_id else SEVERAL_VALUES):
+            return None
+        if distinct == len(sampled) and not is_id:  # no value repeats, so there are no pairs to test
             return None
         resemblance = self._neighbours.by_value(
             sampled,
