@@ -17,6 +17,7 @@ from gdaserve.gaussian.fit.selection import informative_gaps
 from gdaserve.gaussian.fitting import Fitted, Problem
 from gdaserve.gaussian.validation.cross_validation import Progress, quiet
 from gdaserve.gaussian.validation.held_out import hold_out, validation_folds
+from gdaserve.metrics.held_out import HeldOutScores
 from gdaserve.models.accounting import Resources
 from gdaserve.models.bins import training_bins
 from gdaserve.models.class_names import ClassNames, usual_positive
@@ -230,14 +231,9 @@ def _selection(
     for each in sorted({*smaller, size, min(2 * size, len(problem.features), max(size, WIDE))}):
         progress(f"Cross-validating a panel of {count(each, 'feature')}")
         held = own if each == size else hold_out(replace(estimator, select=each).fit, folds)
-        actual, odds = problem.y[held.rows], log_odds(held.log_densities, priors)
-        error, loss = (
-            np.mean(odds.argmax(axis=1) != actual),
-            np.logaddexp(0, -odds[np.arange(len(odds)), actual]),
-        )
-        sizes.append(
-            PanelSize(features=each, error=round(float(error), 4), log_loss=round(float(loss.mean()), 3))
-        )
+        scores = HeldOutScores(log_odds(held.log_densities, priors), problem.y[held.rows])
+        error, loss = scores.error().value, scores.log_loss().value
+        sizes.append(PanelSize(features=each, error=round(error, 4), log_loss=round(loss, 3)))
     times = own.times_chosen
     seen = sorted({*fitted.features, *np.flatnonzero(times).tolist()}, key=lambda at: (-times[at], at))
     return Selection(
